@@ -1,0 +1,55 @@
+//! The frames that helmline reads and writes. Types only: nothing here does I/O.
+
+mod content;
+mod control;
+mod failure;
+mod input;
+mod options;
+mod output;
+mod permission;
+mod result;
+mod system;
+
+pub use content::*;
+pub use control::*;
+pub use failure::*;
+pub use input::*;
+pub use options::*;
+pub use output::*;
+pub use permission::*;
+pub use result::*;
+pub use system::*;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// Raised only by a change that breaks hosts. Additions are announced as capabilities.
+pub const PROTOCOL_VERSION: u32 = 1;
+
+/// A frame, with the session that it belongs to.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "Routed{F}")]
+pub struct Routed<F> {
+    #[serde(flatten)]
+    pub frame: F,
+    /// Absent for the default session.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub channel: Option<String>,
+}
+
+/// helmline's stream-json protocol: one JSON object a line, each way.
+#[derive(JsonSchema)]
+#[schemars(rename = "HelmlineProtocol")]
+pub struct Protocol {
+    /// A line on stdin.
+    pub input: Routed<InputFrame>,
+    /// A line on stdout.
+    pub output: Routed<OutputFrame>,
+    /// The `response` that answers `can_use_tool`.
+    pub approval: Approval,
+}
+
+/// The JSON Schema of the whole protocol, as committed in `schema.json`.
+pub fn schema() -> String {
+    format!("{:#}\n", schemars::schema_for!(Protocol).as_value())
+}

@@ -1,0 +1,107 @@
+//! A session's options, defined once for flags, `HELMLINE_*` variables and `initialize.options`.
+
+use std::{collections::BTreeMap, num::NonZero, path::PathBuf};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+use serde_with::skip_serializing_none;
+use uuid::Uuid;
+
+use crate::PermissionMode;
+
+/// A session's options. Each is the flag of the same name. Null means unset.
+#[skip_serializing_none]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema, clap::Args)]
+#[command(about = None, long_about = None)]
+pub struct Options {
+    /// Send `stream_event` frames while a reply arrives
+    #[arg(long, help_heading = "Output")]
+    pub include_partial_messages: Option<bool>,
+
+    /// A model id, or an alias: sonnet, opus, haiku, fable
+    #[arg(short, long, help_heading = "Model")]
+    pub model: Option<String>,
+    /// anthropic, openai, or local for any OpenAI-compatible server [default: by model name, else by key]
+    #[arg(long, value_name = "NAME", help_heading = "Model")]
+    pub provider: Option<String>,
+    /// The provider's endpoint
+    #[arg(long, value_name = "URL", help_heading = "Model")]
+    pub base_url: Option<String>,
+    /// Play model replies from a JSONL file; tools and permissions stay real
+    #[arg(long, value_name = "FILE", help_heading = "Model")]
+    pub replay: Option<PathBuf>,
+
+    /// Model replies for one prompt [default: 200]
+    #[arg(long, value_name = "N", help_heading = "Limits")]
+    pub max_turns: Option<NonZero<u32>>,
+    /// Make no more model calls once this much is spent since the session opened
+    #[arg(long, value_name = "USD", help_heading = "Limits")]
+    pub max_budget_usd: Option<f64>,
+    /// Time for one prompt [default: none]
+    #[arg(long, value_name = "SECONDS", help_heading = "Limits")]
+    pub timeout: Option<f64>,
+    /// Silence from the provider before a call counts as failed [default: 300]
+    #[arg(long, value_name = "SECONDS", help_heading = "Limits")]
+    pub idle_timeout: Option<f64>,
+    /// Retries of a failed model call [default: 8]
+    #[arg(long, value_name = "N", help_heading = "Limits")]
+    pub max_retries: Option<u32>,
+    /// Tokens in one reply [default: the model's limit, at most 64000]
+    #[arg(long, value_name = "N", help_heading = "Limits")]
+    pub max_output_tokens: Option<NonZero<u64>>,
+    /// Read-only calls that run at once [default: 4]
+    #[arg(long, value_name = "N", help_heading = "Limits")]
+    pub max_parallel_tools: Option<NonZero<usize>>,
+
+    /// Replace the built-in prompt; the repository's instructions stay
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true, help_heading = "Prompt")]
+    pub system_prompt: Option<String>,
+    /// The same, from a file
+    #[arg(long, value_name = "FILE", help_heading = "Prompt")]
+    pub system_prompt_file: Option<PathBuf>,
+    /// Add to the system prompt
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true, help_heading = "Prompt")]
+    pub append_system_prompt: Option<String>,
+
+    /// The id for a new session
+    #[arg(long, value_name = "UUID", help_heading = "Sessions")]
+    pub session_id: Option<Uuid>,
+    /// Go on with a stored session
+    #[arg(short, long, value_name = "ID", help_heading = "Sessions")]
+    pub resume: Option<String>,
+
+    /// The workspace [default: the current folder]
+    #[arg(short = 'C', long, value_name = "DIR", help_heading = "Workspace")]
+    pub workdir: Option<PathBuf>,
+    /// Credential variables that commands may see; otherwise they are withheld
+    #[arg(long, value_name = "NAMES", value_delimiter = ',', help_heading = "Workspace")]
+    pub pass_env: Option<Vec<String>>,
+    /// Variables for this session's commands and provider calls
+    #[arg(skip)]
+    pub env: Option<BTreeMap<String, String>>,
+
+    /// The tools that exist: names, "default" for all, "" for none
+    #[arg(long, value_name = "TOOLS", help_heading = "Permissions")]
+    pub tools: Option<Vec<String>>,
+    /// Tools that run without asking; to restrict the set, use --tools
+    #[arg(long, visible_alias = "allowedTools", value_name = "RULES", help_heading = "Permissions")]
+    pub allowed_tools: Option<Vec<String>>,
+    /// Tools that never run
+    #[arg(long, visible_alias = "disallowedTools", value_name = "RULES", help_heading = "Permissions")]
+    pub disallowed_tools: Option<Vec<String>>,
+    /// default, acceptEdits, plan, dontAsk or bypassPermissions
+    #[arg(long, value_name = "MODE", help_heading = "Permissions")]
+    pub permission_mode: Option<PermissionMode>,
+    /// Let set_permission_mode choose bypassPermissions later
+    #[arg(long, help_heading = "Permissions")]
+    pub allow_dangerously_skip_permissions: Option<bool>,
+    /// "stdio": ask the host, with can_use_tool. Otherwise, what would ask is denied
+    #[arg(long, value_name = "NAME", help_heading = "Permissions")]
+    pub permission_prompt_tool: Option<String>,
+
+    #[serde(flatten)]
+    #[schemars(skip)]
+    #[arg(skip)]
+    pub unknown: Map<String, Value>,
+}

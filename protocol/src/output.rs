@@ -1,0 +1,84 @@
+//! Frames to the host.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_json::{Value, value::RawValue};
+use serde_with::skip_serializing_none;
+use uuid::Uuid;
+
+use crate::{
+    AgentRequest, ApiErrorKind, AssistantMessage, ControlReply, ControlResponse, Failure, ResultFrame, SystemFrame,
+    UserMessage,
+};
+
+#[skip_serializing_none]
+#[derive(Debug, Serialize, JsonSchema)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum OutputFrame {
+    System(SystemFrame),
+    Assistant(AssistantFrame),
+    User(UserFrame),
+    StreamEvent(StreamEventFrame),
+    Result(Box<ResultFrame>),
+    ControlRequest {
+        request_id: String,
+        request: AgentRequest,
+    },
+    ControlResponse {
+        response: ControlResponse<ControlReply>,
+    },
+    /// Withdraws a request of the agent's.
+    ControlCancelRequest {
+        request_id: String,
+    },
+    /// Sent after 30 s of silence in a turn.
+    KeepAlive,
+    /// A line on stdin could not be accepted. The session goes on.
+    Error {
+        request_id: Option<String>,
+        error: Failure,
+    },
+}
+
+/// Names a frame and its session.
+#[derive(Debug, Clone, Copy, Serialize, JsonSchema)]
+pub struct Stamp {
+    pub uuid: Uuid,
+    pub session_id: Uuid,
+}
+
+/// One block of a reply. It is in the journal, under the same `uuid`, before it is sent.
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct AssistantFrame {
+    pub message: AssistantMessage,
+    pub parent_tool_use_id: Option<String>,
+    /// Set on the message that helmline writes in place of a reply that failed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<ApiErrorKind>,
+    /// The reply was interrupted, and this is what had arrived.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub aborted: bool,
+    #[serde(flatten)]
+    pub stamp: Stamp,
+}
+
+/// A tool's result, or a note of an interrupt.
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct UserFrame {
+    pub message: UserMessage,
+    pub parent_tool_use_id: Option<String>,
+    /// Details for display, whose shape depends on the tool. For a failure, a string.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tool_use_result: Option<Value>,
+    #[serde(flatten)]
+    pub stamp: Stamp,
+}
+
+/// A Messages API event, whichever provider is in use. Provisional: `api_retry` voids those of its reply.
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct StreamEventFrame {
+    pub event: Box<RawValue>,
+    pub parent_tool_use_id: Option<String>,
+    #[serde(flatten)]
+    pub stamp: Stamp,
+}

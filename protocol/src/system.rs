@@ -1,0 +1,84 @@
+//! `system` frames: what the session says about itself.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::{ApiErrorKind, DenialKind, PermissionMode, Stamp};
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct SystemFrame {
+    #[serde(flatten)]
+    pub event: SystemEvent,
+    #[serde(flatten)]
+    pub stamp: Stamp,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+#[serde(tag = "subtype", rename_all = "snake_case")]
+pub enum SystemEvent {
+    /// Opens every turn.
+    Init(Box<TurnInit>),
+    Status {
+        status: Option<Activity>,
+        #[serde(rename = "permissionMode", skip_serializing_if = "Option::is_none")]
+        permission_mode: Option<PermissionMode>,
+    },
+    /// A model call failed and will be made again. Its `stream_event`s are void.
+    ApiRetry {
+        attempt: u32,
+        max_retries: u32,
+        retry_delay_ms: u64,
+        error_status: Option<u16>,
+        error: ApiErrorKind,
+        message: String,
+    },
+    /// A call was denied without asking the host.
+    PermissionDenied { tool_name: String, tool_use_id: String, message: String, decision_reason_type: DenialKind },
+    /// Something that the user should know.
+    Informational { content: String, level: NoticeLevel },
+}
+
+#[derive(Debug, Clone, Copy, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Activity {
+    Requesting,
+}
+
+#[derive(Debug, Clone, Copy, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum NoticeLevel {
+    Warning,
+}
+
+#[derive(Debug, Default, Serialize, JsonSchema)]
+pub struct TurnInit {
+    pub cwd: String,
+    pub model: String,
+    #[serde(rename = "permissionMode")]
+    pub permission_mode: PermissionMode,
+    /// The variable that holds the key, or `none`.
+    #[serde(rename = "apiKeySource")]
+    pub api_key_source: &'static str,
+    /// The release of the base protocol that helmline follows, for hosts that check it.
+    pub claude_code_version: &'static str,
+    pub helmline_version: &'static str,
+    pub output_style: &'static str,
+    pub tools: Vec<String>,
+    pub slash_commands: Vec<String>,
+    pub agents: Vec<String>,
+    pub skills: Vec<String>,
+    pub mcp_servers: Vec<McpServerState>,
+    pub plugins: Vec<PluginPath>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct McpServerState {
+    pub name: String,
+    pub status: String,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct PluginPath {
+    pub name: String,
+    pub path: String,
+}
