@@ -1,0 +1,61 @@
+//! One turn: from a prompt, through model calls and tools, to its end.
+
+mod approval;
+mod conversation;
+mod halt;
+mod instructions;
+mod limits;
+mod model_call;
+mod outbox;
+mod prompt;
+mod tally;
+mod tool_calls;
+mod turn;
+
+use std::sync::Arc;
+
+pub use conversation::Conversation;
+pub use halt::Halt;
+pub use outbox::Outbox;
+use parking_lot::Mutex;
+pub use tally::Tally;
+pub use turn::{Assignment, run_turn};
+
+use crate::{
+    config::{Config, Environment},
+    permission::Policy,
+    provider::Provider,
+    store::Journal,
+    tool::{Tool, Workspace},
+};
+
+/// What a session lends to each of its turns.
+pub struct Agent {
+    pub config: Config,
+    pub provider: Arc<dyn Provider>,
+    pub tools: Vec<Arc<dyn Tool>>,
+    pub workspace: Arc<Workspace>,
+    pub journal: Arc<dyn Journal>,
+    pub outbox: Outbox,
+    /// These two can change while a turn runs, which sees the change at its next step.
+    pub policy: Mutex<Arc<Policy>>,
+    pub env: Mutex<Environment>,
+    /// Warnings for the host, which go out after the next `init` frame.
+    pub notices: Mutex<Vec<String>>,
+}
+
+impl Agent {
+    pub fn policy(&self) -> Arc<Policy> {
+        self.policy.lock().clone()
+    }
+
+    pub fn env(&self) -> Environment {
+        self.env.lock().clone()
+    }
+
+    /// The tools that the model is told of.
+    fn offered_tools(&self) -> Vec<&dyn Tool> {
+        let policy = self.policy();
+        self.tools.iter().map(Arc::as_ref).filter(|tool| policy.ban(tool.name()).is_none()).collect()
+    }
+}

@@ -1,0 +1,89 @@
+//! The start of a turn: announcing it, and recording the prompt with what the model must know beside it.
+
+use std::hash::{Hash, Hasher};
+
+use xxhash_rust::xxh3::Xxh3Default;
+
+use super::{instructions, turn::Turn};
+use crate::{
+    history::image,
+    protocol::{Block, Content, Failure, PermissionMode, Role, SystemEvent, TurnInit, UserMessage},
+    provider::routing,
+    store::Entry,
+    support::task::blocking,
+};
+
+/// The release of the base protocol that the frames follow.
+const BASE_PROTOCOL_RELEASE: &str = "2.1.358";
+
+impl Turn<'_> {
+    pub(super) async fn take_prompt(&mut self, content: Content) -> Result<(), Failure> {
+        self.announce();
+        if self.conversation.system_prompt.is_none() {
+            let config = self.agent.config.clone();
+            let mut prompt = blocking(move || instructions::system_prompt(&config)).await;
+            self.agent.env().hide_secrets(&mut prompt.text);
+            prompt.warnings.into_iter().for_each(|warning| self.agent.outbox.warn(warning));
+            self.conversation.system_prompt = Some(prompt.text);
+        }
+        let message = UserMessage { role: Role::User, content: self.with_usable_images(content).await };
+        let prompt = Entry::Prompt { uuid: self.job.uuid.clone(), message };
+        let entries = [self.new_epoch(), self.new_situation(), Some(prompt)];
+        self.record(entries.into_iter().flatten()).await
+    }
+
+    /// What changes from day to day goes in a message, since a change to the system prompt would lose the cache.
+    pub(super) fn new_situation(&mut self) -> Option<Entry> {
+        let plan = match self.agent.policy().mode() {
+            PermissionMode::Plan => " Plan mode is on: investigate and propose a plan, and change nothing.",
+            _ if self.conversation.situation.as_ref().is_some_and(|told| told.contains(" Plan mode is o")) => {
+                " Plan mode is off."
+            }
+            _ => "",
+        };
+        let (cwd, system) = (self.agent.config.cwd.display(), std::env::consts::OS);
+        let today = jiff::tz::TimeZone::UTC.to_datetime(jiff::Timestamp::now()).date();
+        let situation = format!("<system-note>Workspace: {cwd} ({system}). Date: {today} UTC.{plan}</system-note>");
+        let is_news = self.conversation.situation.replace(situation.clone()).as_ref() != Some(&situation);
+        is_news.then_some(Entry::Note(situation))
+    }
+
+    fn new_epoch(&self) -> Option<Entry> {
+        let mut hasher = Xxh3Default::new();
+        (&self.job.model, &self.conversation.system_prompt).hash(&mut hasher);
+        self.agent.offered_tools().iter().for_each(|tool| tool.spec().hash(&mut hasher));
+        let prefix = format!("{:016x}", hasher.finish());
+        (self.conversation.prefix.as_ref() != Some(&prefix)).then_some(Entry::Epoch(prefix))
+    }
+
+    fn announce(&self) {
+        let agent = self.agent;
+        agent.outbox.system(SystemEvent::Init(Box::new(TurnInit {
+            cwd: agent.config.cwd.to_string_lossy().into_owned(),
+            model: self.job.model.clone(),
+            permission_mode: agent.policy().mode(),
+            api_key_source: routing::key_source(&agent.config.model, &self.job.model, &agent.env()).unwrap_or("none"),
+            claude_code_version: BASE_PROTOCOL_RELEASE,
+            helmline_version: crate::VERSION,
+            output_style: "default",
+            tools: agent.offered_tools().iter().map(|tool| tool.name().into()).collect(),
+            ..TurnInit::default()
+        })));
+        let notices = std::mem::take(&mut *agent.notices.lock());
+        notices.into_iter().for_each(|notice| agent.outbox.warn(notice));
+    }
+
+    async fn with_usable_images(&self, content: Content) -> Content {
+        let Content::Blocks(mut blocks) = content else { return content };
+        for block in &mut blocks {
+            let Block::Image { source } = block else { continue };
+            let source = source.clone();
+            let fitted = self.job.halt.unless_requested(blocking(move || image::from_source(&source))).await;
+            *block = fitted.unwrap_or_else(|halt| Err(halt.message)).unwrap_or_else(|reason| {
+                self.agent.outbox.warn(format!("an image in the prompt was left out: {reason}"));
+                Block::text(format!("[An image was left out: {reason}.]"))
+            });
+        }
+        Content::Blocks(blocks)
+    }
+}

@@ -1,0 +1,164 @@
+//! The flags of the process. Those of a session are `protocol::Options`.
+
+use std::{any::TypeId, ffi::OsString, path::PathBuf};
+
+use clap::{
+    Arg, ArgAction, ColorChoice, CommandFactory, FromArgMatches, Parser, builder::BoolishValueParser,
+    parser::ValueSource,
+};
+
+use super::list_flags;
+use crate::{
+    frontend::print::{Format, Verbosity},
+    protocol::{Failure, Options, PermissionMode},
+};
+
+const USAGE: &str = "\
+helmline -p [OPTIONS] [PROMPT]                                               one prompt, one answer
+       helmline --input-format stream-json --output-format stream-json [OPTIONS]    process mode";
+
+const AFTER_HELP: &str = "\
+A flag can also be set as HELMLINE_<FLAG>, such as HELMLINE_MAX_TURNS=20.
+Keys come from ANTHROPIC_API_KEY or OPENAI_API_KEY.";
+
+/// These belong to one call, so a variable must not set them.
+const FLAGS_WITHOUT_VARIABLE: [&str; 3] = ["prompt", "version", "help"];
+
+#[derive(Debug, Parser)]
+#[command(name = "helmline", about = "A coding agent that other programs embed.", long_about = None)]
+#[command(override_usage = USAGE, after_help = AFTER_HELP, max_term_width = 120)]
+#[command(args_override_self = true, args_conflicts_with_subcommands = true, disable_help_subcommand = true)]
+pub(super) struct Arguments {
+    #[command(subcommand)]
+    pub subcommand: Option<Subcommand>,
+
+    /// What to do. Piped stdin is added to it
+    #[arg(value_name = "PROMPT")]
+    pub words: Option<String>,
+    /// Answer one prompt and exit
+    #[arg(short, long, help_heading = "Mode")]
+    print: bool,
+    /// The prompt, or - to wait for it on stdin
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true, conflicts_with = "words", help_heading = "Mode")]
+    pub prompt: Option<String>,
+    /// stream-json selects process mode
+    #[arg(long, value_enum, default_value_t, value_name = "FORMAT", help_heading = "Mode")]
+    pub input_format: InputFormat,
+
+    /// What goes to stdout
+    #[arg(long, value_enum, default_value_t, value_name = "FORMAT", help_heading = "Output")]
+    pub output_format: Format,
+    /// Print only errors on stderr
+    #[arg(short, long, help_heading = "Output")]
+    pub quiet: bool,
+    /// Print progress on stderr, in text mode
+    #[arg(long, help_heading = "Output")]
+    verbose: bool,
+    /// Print no colour, as with NO_COLOR
+    #[arg(long, help_heading = "Output")]
+    no_color: bool,
+    /// Log to stderr; a filter looks like helmline::provider=debug
+    #[arg(short, long, value_name = "FILTER", num_args = 0..=1, require_equals = true, default_missing_value = "")]
+    #[arg(help_heading = "Output")]
+    pub debug: Option<String>,
+    /// Log to this file instead
+    #[arg(long, value_name = "FILE", help_heading = "Output")]
+    pub debug_file: Option<PathBuf>,
+    /// Print the version
+    #[arg(short = 'v', short_alias = 'V', long, conflicts_with_all = ["words", "prompt"], help_heading = "Output")]
+    pub version: bool,
+
+    #[command(flatten)]
+    pub options: Options,
+
+    /// The same as --permission-mode plan
+    #[arg(long, help_heading = "Permissions")]
+    plan: bool,
+    /// The same as --permission-mode bypassPermissions
+    #[arg(long, help_heading = "Permissions")]
+    dangerously_skip_permissions: bool,
+
+    /// Other tools take these, and they ask for what is so already
+    #[arg(long = "skip-onboarding", aliases = ["no-chrome", "no-computer-use", "await-initialize"], hide = true)]
+    _already_so: bool,
+}
+
+#[derive(Debug, clap::Subcommand)]
+pub(super) enum Subcommand {
+    /// Print the protocol's JSON Schema
+    Schema,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
+pub(super) enum InputFormat {
+    #[default]
+    Text,
+    StreamJson,
+}
+
+impl Arguments {
+    /// Exits for `--help`, and for a mistake that clap finds.
+    pub fn read(words: Vec<OsString>) -> Result<Self, Failure> {
+        let color = if words.iter().any(|word| word == "--no-color") { ColorChoice::Never } else { ColorChoice::Auto };
+        let command = Self::command().color(color).mut_args(|flag| with_variable(as_switch(flag)));
+        let mut matches = command.get_matches_from(list_flags::attach_items(words)?);
+        let source = |id: &str| matches.value_source(id).filter(|source| *source != ValueSource::DefaultValue);
+        let mode_source = source("permission_mode");
+        let shorthand_source = source("plan").max(source("dangerously_skip_permissions"));
+        let mut arguments = Self::from_arg_matches_mut(&mut matches).unwrap_or_else(|error| error.exit());
+        // A mode on the command line beats a shorthand in a variable.
+        if shorthand_source >= mode_source {
+            arguments.apply_mode_shorthand();
+        }
+        if arguments.input_format == InputFormat::StreamJson && !arguments.version {
+            if arguments.output_format != Format::StreamJson {
+                return Err(Failure::invalid_option("--input-format stream-json needs --output-format stream-json"));
+            }
+            if let Some(prompt) = arguments.words.as_ref().or(arguments.prompt.as_ref()) {
+                let message = format!("process mode takes prompts as frames on stdin, not as the argument {prompt:?}");
+                return Err(Failure::invalid_option(message));
+            }
+        }
+        Ok(arguments)
+    }
+
+    fn apply_mode_shorthand(&mut self) {
+        if self.dangerously_skip_permissions {
+            self.options.allow_dangerously_skip_permissions = Some(true);
+            self.options.permission_mode = Some(PermissionMode::BypassPermissions);
+        }
+        if self.plan {
+            self.options.permission_mode = Some(PermissionMode::Plan);
+        }
+    }
+
+    pub fn verbosity(&self) -> Verbosity {
+        match (self.quiet, self.verbose) {
+            (true, _) => Verbosity::Errors,
+            (_, true) => Verbosity::Progress,
+            _ => Verbosity::Warnings,
+        }
+    }
+}
+
+/// Lets an optional boolean be given as `--flag` or `--flag=false`, and any boolean's variable as 1 or 0.
+fn as_switch(flag: Arg) -> Arg {
+    if flag.get_value_parser().type_id() != TypeId::of::<bool>() {
+        return flag;
+    }
+    let flag = flag.value_parser(BoolishValueParser::new()).hide_possible_values(true);
+    match flag.get_action() {
+        ArgAction::Set => flag.num_args(0..=1).require_equals(true).default_missing_value("true").value_name("BOOL"),
+        _ => flag,
+    }
+}
+
+fn with_variable(flag: Arg) -> Arg {
+    let name = flag.get_long().filter(|name| !FLAGS_WITHOUT_VARIABLE.contains(name));
+    let variable = name.map(|name| format!("HELMLINE_{}", name.to_ascii_uppercase().replace('-', "_")));
+    // CI systems set an unset variable to the empty string.
+    match variable.filter(|variable| std::env::var_os(variable).is_some_and(|value| !value.is_empty())) {
+        Some(variable) => flag.env(variable).hide_env(true),
+        None => flag,
+    }
+}

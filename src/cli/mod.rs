@@ -1,0 +1,93 @@
+//! The command line: reads the arguments, and starts the front end that they ask for.
+
+mod arguments;
+mod list_flags;
+mod logging;
+mod prompt;
+
+use std::{
+    ffi::OsString,
+    io::{self, Write},
+    process::ExitCode,
+};
+
+use arguments::{Arguments, InputFormat, Subcommand};
+
+use crate::{
+    config::{self, Environment},
+    frontend::{
+        exit,
+        print::{self, Format},
+        stdio,
+    },
+    process::{host, keeper},
+    protocol::{self, ErrorCode, Failure, PermissionMode},
+    session::{Parts, Shared},
+};
+
+pub fn main() -> ExitCode {
+    let words: Vec<OsString> = std::env::args_os().collect();
+    if words.first().is_some_and(|name| name == keeper::NAME) {
+        return keeper::main();
+    }
+    ExitCode::from(run(words).unwrap_or_else(|failure| {
+        say(&failure.message);
+        exit::code_for(failure.code)
+    }))
+}
+
+fn run(words: Vec<OsString>) -> Result<u8, Failure> {
+    let arguments = Arguments::read(words)?;
+    if arguments.version {
+        return print_line(&format!("{} (helmline)\n", crate::VERSION));
+    }
+    if let Some(Subcommand::Schema) = arguments.subcommand {
+        return print_line(&protocol::schema());
+    }
+    logging::start(arguments.debug.as_deref(), arguments.debug_file.as_deref())?;
+    host::guard_memory();
+    let shared = Shared::new(Environment::new(std::env::vars_os()));
+    let mut options = arguments.options.clone();
+    config::inline_files(&mut options)?;
+    let parts = Parts::assemble(options.clone(), &shared)?;
+    if arguments.input_format == InputFormat::StreamJson {
+        return on_runtime(stdio::run(options, parts, shared));
+    }
+    let permissions = &parts.config.permissions;
+    if permissions.mode == PermissionMode::BypassPermissions && !permissions.allow.is_empty() && !arguments.quiet {
+        say("--allowed-tools does not restrict, and in bypassPermissions every tool runs; to restrict, use --tools");
+    }
+    if parts.config.include_partial_messages && arguments.output_format != Format::StreamJson {
+        return Err(Failure::invalid_option("--include-partial-messages needs --output-format stream-json"));
+    }
+    if permissions.ask_host {
+        return Err(Failure::invalid_option("--permission-prompt-tool stdio needs --input-format stream-json"));
+    }
+    let prompt = prompt::gather(&arguments)?;
+    on_runtime(print::run(parts, prompt, arguments.output_format, arguments.verbosity()))
+}
+
+/// One thread runs every session: they mostly wait, and what blocks or computes goes to the blocking pool.
+fn on_runtime(front_end: impl Future<Output = io::Result<u8>>) -> Result<u8, Failure> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(internal)?;
+    let code = runtime.block_on(front_end).map_err(internal);
+    // An abandoned search must not hold up the exit.
+    runtime.shutdown_background();
+    code
+}
+
+fn print_line(text: &str) -> Result<u8, Failure> {
+    match io::stdout().write_all(text.as_bytes()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(internal(error)),
+        _ => Ok(exit::SUCCESS),
+    }
+}
+
+fn say(message: &str) {
+    // With stderr closed there is nobody to tell.
+    let _ = writeln!(io::stderr(), "helmline: {message}");
+}
+
+fn internal(error: io::Error) -> Failure {
+    Failure::new(ErrorCode::InternalError, error.to_string())
+}

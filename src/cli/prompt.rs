@@ -1,0 +1,47 @@
+//! The prompt of a one-shot run, from the arguments and stdin.
+
+use std::{
+    io::{self, IsTerminal},
+    time::Duration,
+};
+
+use super::{Arguments, say};
+use crate::{
+    process::host::{self, Blocking},
+    protocol::Failure,
+    support::text,
+};
+
+const MAX_STDIN_BYTES: usize = 64 << 20;
+/// CI systems often leave stdin open and never write to it.
+const WAIT_WITH_ARGUMENT: Duration = Duration::from_secs(3);
+const WAIT_WITHOUT_ARGUMENT: Duration = Duration::from_secs(30);
+
+pub(super) fn gather(arguments: &Arguments) -> Result<String, Failure> {
+    let given = arguments.prompt.as_deref().or(arguments.words.as_deref());
+    let missing =
+        |why: &str| Failure::invalid_option(format!("no prompt: {why}. Try: helmline -p \"fix the failing test\""));
+    let piped = match given {
+        Some("-") => read_stdin()?,
+        _ if io::stdin().is_terminal() => String::new(),
+        Some(_) if !host::stdin_is_ready_within(WAIT_WITH_ARGUMENT) => {
+            if !arguments.quiet {
+                say("nothing came on stdin in 3 s, so it is ignored; add </dev/null to skip this wait");
+            }
+            String::new()
+        }
+        None if !host::stdin_is_ready_within(WAIT_WITHOUT_ARGUMENT) => {
+            return Err(missing("nothing came on stdin in 30 s, and only --prompt - waits longer"));
+        }
+        _ => read_stdin()?,
+    };
+    let parts = [given.filter(|given| *given != "-").unwrap_or_default(), &piped];
+    let prompt = parts.into_iter().filter(|part| !part.trim().is_empty()).collect::<Vec<_>>().join("\n\n");
+    if prompt.is_empty() { Err(missing("give one as an argument or on stdin")) } else { Ok(prompt) }
+}
+
+fn read_stdin() -> Result<String, Failure> {
+    let bytes = text::read_at_most(Blocking(io::stdin()), MAX_STDIN_BYTES);
+    Ok(text::decode(&bytes.map_err(|error| Failure::invalid_option(format!("cannot read stdin: {error}")))?)
+        .into_owned())
+}

@@ -1,0 +1,111 @@
+//! A session's environment variables, and which of them are secret.
+
+use std::{
+    collections::BTreeMap,
+    ffi::{OsStr, OsString},
+    path::PathBuf,
+    sync::Arc,
+};
+
+use crate::protocol::Failure;
+
+/// Variables that hold helmline's own credentials.
+const CREDENTIALS: [&str; 6] = [
+    "ANTHROPIC_API_KEY",
+    "ANTHROPIC_AUTH_TOKEN",
+    "OPENAI_API_KEY",
+    "LOCAL_API_KEY",
+    "CLAUDE_CODE_OAUTH_TOKEN",
+    "CLAUDE_CODE_SESSION_ACCESS_TOKEN",
+];
+
+/// Shorter values are placeholders such as `none`; hiding those would garble ordinary text.
+const MIN_SECRET_BYTES: usize = 16;
+
+/// The process's variables, which all sessions share, with one session's changes on top.
+#[derive(Clone, Default)]
+pub struct Environment {
+    inherited: Arc<BTreeMap<OsString, OsString>>,
+    changes: Arc<BTreeMap<String, Option<String>>>,
+    passed_on: Arc<[String]>,
+    /// Keys that were rotated out may still be valid.
+    former_secrets: Arc<Vec<String>>,
+}
+
+impl Environment {
+    pub const HIDDEN: &str = "[credential hidden]";
+
+    pub fn new(variables: impl IntoIterator<Item = (OsString, OsString)>) -> Self {
+        Self { inherited: Arc::new(variables.into_iter().collect()), ..Self::default() }
+    }
+
+    /// A copy whose commands may see the credentials in `names`.
+    pub fn passing(&self, names: Vec<String>) -> Self {
+        Self { passed_on: names.into(), ..self.clone() }
+    }
+
+    /// An empty variable counts as unset.
+    pub fn get(&self, name: &str) -> Option<&str> {
+        let value = match self.changes.get(name) {
+            Some(changed) => changed.as_deref(),
+            None => self.inherited.get(OsStr::new(name))?.to_str(),
+        };
+        value.map(str::trim).filter(|value| !value.is_empty())
+    }
+
+    pub fn user_home(&self) -> Option<PathBuf> {
+        self.get("HOME").map(PathBuf::from).or_else(std::env::home_dir)
+    }
+
+    pub fn launched_by_claude_sdk(&self) -> bool {
+        self.get("CLAUDE_CODE_ENTRYPOINT").is_some()
+    }
+
+    /// Applies all of `changes`, or none. `None` removes a variable.
+    pub fn update(&mut self, changes: impl IntoIterator<Item = (String, Option<String>)>) -> Result<(), Failure> {
+        let changes: Vec<_> = changes.into_iter().collect();
+        for (name, value) in &changes {
+            if name.is_empty() || name.contains(['=', '\0']) || value.as_ref().is_some_and(|text| text.contains('\0')) {
+                let rule = "a name cannot be empty or hold '=', and neither name nor value can hold NUL";
+                return Err(Failure::invalid_option(format!("cannot set the variable {name:?}: {rule}")));
+            }
+        }
+        for (name, value) in changes {
+            let former = self.get(&name).filter(|_| self.withholds(name.as_ref())).map(str::to_owned);
+            if let Some(former) = former.filter(|former| !self.former_secrets.contains(former)) {
+                Arc::make_mut(&mut self.former_secrets).push(former);
+            }
+            Arc::make_mut(&mut self.changes).insert(name, value);
+        }
+        Ok(())
+    }
+
+    /// What a child process gets.
+    pub fn for_children(&self) -> impl Iterator<Item = (&OsStr, &OsStr)> {
+        let is_changed = |name: &OsStr| name.to_str().is_some_and(|name| self.changes.contains_key(name));
+        let inherited = self.inherited.iter().map(|(name, value)| (name.as_os_str(), value.as_os_str()));
+        let changed = self.changes.iter().filter_map(|(name, value)| Some((name.as_ref(), value.as_ref()?.as_ref())));
+        inherited.filter(move |(name, _)| !is_changed(name)).chain(changed).filter(|(name, _)| !self.withholds(name))
+    }
+
+    /// Replaces our credentials in text that is about to be shown or stored.
+    pub fn hide_secrets(&self, text: &mut String) {
+        let current = CREDENTIALS.iter().filter(|name| self.withholds(name.as_ref())).filter_map(|name| self.get(name));
+        for secret in current.chain(self.former_secrets.iter().map(String::as_str)) {
+            if secret.len() >= MIN_SECRET_BYTES && text.contains(secret) {
+                *text = text.replace(secret, Self::HIDDEN);
+            }
+        }
+    }
+
+    fn withholds(&self, name: &OsStr) -> bool {
+        CREDENTIALS.iter().any(|secret| name == *secret) && !self.passed_on.iter().any(|passed| name == passed.as_str())
+    }
+}
+
+/// Values stay out of logs.
+impl std::fmt::Debug for Environment {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.debug_struct("Environment").finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,176 @@
+//! Options and the environment, resolved once into plain values.
+
+mod environment;
+mod layers;
+mod lists;
+
+use std::{
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+pub use environment::Environment;
+pub use layers::{inline_files, overlay};
+pub use lists::split_list;
+use uuid::Uuid;
+
+use crate::protocol::{Failure, Options, PermissionMode};
+
+#[derive(Debug, Clone)]
+pub struct Config {
+    /// The real path of the workspace.
+    pub cwd: PathBuf,
+    /// Where journals and the user's own instructions are.
+    pub home: PathBuf,
+    pub start: Start,
+    pub model: ModelConfig,
+    pub limits: Limits,
+    pub system_prompt: Option<String>,
+    pub append_system_prompt: Option<String>,
+    /// `None` means all.
+    pub tools: Option<Vec<String>>,
+    pub permissions: PermissionConfig,
+    pub include_partial_messages: bool,
+    /// As the session opened. The host may change the session's own copy later.
+    pub env: Environment,
+    pub ignored_options: Vec<String>,
+}
+
+/// Which session to open.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Start {
+    New,
+    NewWithId(Uuid),
+    Resume(String),
+}
+
+#[derive(Debug, Clone)]
+pub struct ModelConfig {
+    pub model: Option<String>,
+    pub provider: Option<String>,
+    pub base_url: Option<String>,
+    pub replay: Option<PathBuf>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Limits {
+    pub max_turns: u32,
+    pub max_budget_usd: Option<f64>,
+    pub timeout: Option<Duration>,
+    pub idle_timeout: Duration,
+    pub max_retries: u32,
+    pub max_output_tokens: Option<u64>,
+    pub max_parallel_tools: usize,
+}
+
+#[derive(Debug, Clone)]
+pub struct PermissionConfig {
+    pub mode: PermissionMode,
+    pub may_bypass: bool,
+    pub allow: Vec<String>,
+    pub deny: Vec<String>,
+    /// Whether the host answers `can_use_tool`.
+    pub ask_host: bool,
+}
+
+impl Config {
+    pub fn resolve(mut options: Options, env: &Environment) -> Result<Self, Failure> {
+        inline_files(&mut options)?;
+        let home = home_folder(env)?;
+        let mut env = env.passing(options.pass_env.take().unwrap_or_default());
+        env.update(options.env.take().into_iter().flatten().map(|(name, value)| (name, Some(value))))?;
+        let tools = options.tools.as_deref().map(split_list);
+        Ok(Self {
+            cwd: real_folder(options.workdir.as_deref().unwrap_or(Path::new(".")), "the workspace")?,
+            home,
+            start: start(&options)?,
+            limits: Limits::resolve(&options, &env)?,
+            permissions: PermissionConfig::resolve(&options)?,
+            tools: tools.filter(|names| !names.iter().any(|name| name == "default")),
+            model: ModelConfig {
+                model: options.model.filter(|model| !model.is_empty()),
+                provider: options.provider,
+                base_url: options.base_url,
+                replay: options.replay,
+            },
+            system_prompt: options.system_prompt,
+            append_system_prompt: options.append_system_prompt,
+            include_partial_messages: options.include_partial_messages.unwrap_or(false),
+            env,
+            ignored_options: options.unknown.into_iter().map(|(name, _)| name).collect(),
+        })
+    }
+}
+
+impl Limits {
+    fn resolve(options: &Options, env: &Environment) -> Result<Self, Failure> {
+        const YEAR: f64 = 365.0 * 86_400.0;
+        let seconds = |flag: &str, value: Option<f64>| match value {
+            Some(value) if value > 0.0 => Ok(Some(Duration::from_secs_f64(value.min(YEAR)))),
+            Some(value) => Err(Failure::invalid_option(format!("--{flag} must be above 0 seconds, not {value}"))),
+            None => Ok(None),
+        };
+        if let Some(budget) = options.max_budget_usd.filter(|budget| budget.is_nan() || *budget <= 0.0) {
+            return Err(Failure::invalid_option(format!("--max-budget-usd must be above 0, not {budget}")));
+        }
+        let inherited_retries = || env.get("CLAUDE_CODE_MAX_RETRIES")?.parse().ok();
+        Ok(Self {
+            max_turns: options.max_turns.map_or(200, Into::into),
+            max_budget_usd: options.max_budget_usd,
+            timeout: seconds("timeout", options.timeout)?,
+            idle_timeout: seconds("idle-timeout", options.idle_timeout)?.unwrap_or(Duration::from_secs(300)),
+            max_retries: options.max_retries.or_else(inherited_retries).unwrap_or(8),
+            max_output_tokens: options.max_output_tokens.map(Into::into),
+            max_parallel_tools: options.max_parallel_tools.map_or(4, Into::into),
+        })
+    }
+}
+
+impl PermissionConfig {
+    fn resolve(options: &Options) -> Result<Self, Failure> {
+        let mode = options.permission_mode.unwrap_or_default();
+        let ask_host = match options.permission_prompt_tool.as_deref() {
+            None => false,
+            Some("stdio") => true,
+            Some(other) => {
+                return Err(Failure::invalid_option(format!("--permission-prompt-tool takes stdio, not {other:?}")));
+            }
+        };
+        Ok(Self {
+            mode,
+            may_bypass: mode == PermissionMode::BypassPermissions
+                || options.allow_dangerously_skip_permissions.unwrap_or(false),
+            allow: split_list(options.allowed_tools.as_deref().unwrap_or_default()),
+            deny: split_list(options.disallowed_tools.as_deref().unwrap_or_default()),
+            ask_host,
+        })
+    }
+}
+
+fn start(options: &Options) -> Result<Start, Failure> {
+    match (&options.resume, options.session_id) {
+        (Some(_), Some(_)) => {
+            Err(Failure::invalid_option("--session-id names a new session, so it cannot go with --resume"))
+        }
+        (Some(stored), None) => Ok(Start::Resume(stored.clone())),
+        (None, Some(id)) => Ok(Start::NewWithId(id)),
+        (None, None) => Ok(Start::New),
+    }
+}
+
+fn real_folder(path: &Path, role: &str) -> Result<PathBuf, Failure> {
+    match path.canonicalize() {
+        Ok(real) if real.is_dir() => Ok(real),
+        Ok(_) => Err(Failure::invalid_option(format!("{role}, {}, is not a folder", path.display()))),
+        Err(error) => Err(Failure::invalid_option(format!("cannot open {role}, {}: {error}", path.display()))),
+    }
+}
+
+fn home_folder(env: &Environment) -> Result<PathBuf, Failure> {
+    let named = env.get("HELMLINE_HOME").or_else(|| env.get("CLAUDE_CONFIG_DIR")).map(PathBuf::from);
+    // A Claude SDK keeps its rules and history in its own folder, and reads them back from there.
+    let own_name = if env.launched_by_claude_sdk() { ".claude" } else { ".helmline" };
+    let home = named.or_else(|| Some(env.user_home()?.join(own_name)));
+    home.and_then(|home| std::path::absolute(home).ok())
+        .ok_or_else(|| Failure::invalid_option("there is no home folder for journals: set HELMLINE_HOME or HOME"))
+}

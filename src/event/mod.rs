@@ -1,0 +1,114 @@
+//! The words that all layers share: commands go into a session, and events come out.
+
+mod bill;
+
+use std::collections::BTreeMap;
+
+use async_trait::async_trait;
+pub use bill::{Bill, Spend};
+use serde_json::Value;
+use tokio::sync::oneshot;
+use uuid::Uuid;
+
+use crate::protocol::{
+    AgentRequest, AssistantFrame, Content, ControlReply, ErrorCode, Failure, PermissionMode, ResultFrame,
+    StreamEventFrame, SystemFrame, UserFrame,
+};
+
+/// A session acts on commands in the order sent.
+pub enum Command {
+    Prompt(Prompt),
+    Control(Control, Responder),
+    /// No more commands will come: finish the queued prompts, then close.
+    Drain,
+}
+
+#[derive(Debug)]
+pub enum Control {
+    Describe,
+    Interrupt {
+        cancel_queued: bool,
+    },
+    SetModel(Option<String>),
+    SetPermissionMode(PermissionMode),
+    UpdateEnvironment(BTreeMap<String, Option<String>>),
+    /// Settles every prompt with this failure, and replies once nothing of the session is left.
+    End(Failure),
+}
+
+#[derive(Debug)]
+pub struct Prompt {
+    pub content: Content,
+    pub label: PromptLabel,
+}
+
+/// What a host knows its prompt by.
+#[derive(Debug, Clone, Default)]
+pub struct PromptLabel {
+    pub request_id: Option<String>,
+    pub uuid: Option<String>,
+    pub origin: Option<Value>,
+}
+
+pub type Outcome = Result<ControlReply, Failure>;
+
+/// Answers one control command. It is a call, not a channel, so that the reply keeps its place among the events.
+/// If it is dropped, as in a panic, it answers with an error.
+pub struct Responder(Option<Box<dyn FnOnce(Outcome) + Send>>);
+
+impl Responder {
+    pub fn new(deliver: impl FnOnce(Outcome) + Send + 'static) -> Self {
+        Self(Some(Box::new(deliver)))
+    }
+
+    /// For a command whose reply nobody waits for.
+    pub fn none() -> Self {
+        Self(None)
+    }
+
+    pub fn send(mut self, outcome: Outcome) {
+        if let Some(deliver) = self.0.take() {
+            deliver(outcome);
+        }
+    }
+}
+
+impl Drop for Responder {
+    fn drop(&mut self) {
+        if let Some(deliver) = self.0.take() {
+            deliver(Err(Failure::new(ErrorCode::InternalError, "the session failed while it served this request")));
+        }
+    }
+}
+
+#[derive(Debug)]
+pub enum Event {
+    System(SystemFrame),
+    Assistant(AssistantFrame),
+    User(UserFrame),
+    /// Pieces of a reply that arrived together.
+    Stream(Vec<StreamEventFrame>),
+    Result(Box<ResultFrame>),
+    Question(Question),
+    /// The question with this id needs no answer any more.
+    Withdrawn(Uuid),
+    KeepAlive,
+}
+
+/// Something that only the host can answer. Dropping `reply` says that no answer will come.
+#[derive(Debug)]
+pub struct Question {
+    pub id: Uuid,
+    pub request: AgentRequest,
+    pub reply: oneshot::Sender<Result<Value, String>>,
+}
+
+/// Where a session's events go. Each front end has its own.
+#[async_trait]
+pub trait Sink: Send + Sync {
+    /// Takes an event without waiting.
+    fn send(&self, event: Event);
+
+    /// Waits while the host is behind. A turn calls this before it makes more events, which bounds the backlog.
+    async fn ready(&self);
+}

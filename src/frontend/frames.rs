@@ -1,0 +1,62 @@
+//! Events as lines of stream-json.
+
+use std::sync::Arc;
+
+use super::output::{Backlog, Output};
+use crate::{
+    event::Event,
+    protocol::{OutputFrame, Routed},
+    support::json,
+};
+
+/// A session's turn waits while the host has this much of its output still to read.
+const SESSION_BACKLOG_BYTES: usize = 1 << 20;
+
+/// Writes the frames of one source: a session, or the replies to control requests.
+#[derive(Clone)]
+pub(super) struct FrameWriter {
+    output: Output,
+    backlog: Arc<Backlog>,
+    channel: Option<String>,
+}
+
+impl FrameWriter {
+    pub fn new(output: &Output) -> Self {
+        Self { output: output.clone(), backlog: Arc::default(), channel: None }
+    }
+
+    /// A writer whose frames carry `channel`, and count towards the same backlog.
+    pub fn on(&self, channel: Option<&str>) -> Self {
+        Self { channel: channel.map(Into::into), ..self.clone() }
+    }
+
+    pub fn write(&self, frames: impl IntoIterator<Item = OutputFrame>) {
+        let mut lines = Vec::with_capacity(1024);
+        for frame in frames {
+            json::write_line(&mut lines, &Routed { frame, channel: self.channel.clone() });
+        }
+        self.output.write(lines, &self.backlog);
+    }
+
+    /// A front end that answers questions takes them out first; here they are dropped, which denies.
+    pub fn write_event(&self, event: Event) {
+        let frame = match event {
+            Event::System(frame) => OutputFrame::System(frame),
+            Event::Assistant(frame) => OutputFrame::Assistant(frame),
+            Event::User(frame) => OutputFrame::User(frame),
+            Event::Result(frame) => OutputFrame::Result(frame),
+            Event::KeepAlive => OutputFrame::KeepAlive,
+            Event::Stream(frames) => return self.write(frames.into_iter().map(OutputFrame::StreamEvent)),
+            Event::Question(_) | Event::Withdrawn(_) => return,
+        };
+        self.write([frame]);
+    }
+
+    pub async fn below(&self, bytes: usize) {
+        self.backlog.below(bytes).await;
+    }
+
+    pub async fn ready(&self) {
+        self.below(SESSION_BACKLOG_BYTES).await;
+    }
+}

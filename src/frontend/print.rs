@@ -1,0 +1,156 @@
+//! One-shot mode: one prompt, its answer on stdout, and all else on stderr.
+
+use std::{io, sync::Arc};
+
+use async_trait::async_trait;
+use parking_lot::Mutex;
+
+use super::{
+    exit,
+    frames::FrameWriter,
+    output::Output,
+    stop::{Order, Stop},
+};
+use crate::{
+    event::{Command, Control, Event, Prompt, PromptLabel, Responder, Sink},
+    process::host::Blocking,
+    protocol::{Block, Content, DenialKind, ResultFrame, SystemEvent, ToolUse},
+    session::{self, Parts},
+    support::text,
+};
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    #[default]
+    Text,
+    Json,
+    StreamJson,
+}
+
+/// How much goes to stderr.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Verbosity {
+    Errors,
+    Warnings,
+    Progress,
+}
+
+pub async fn run(parts: Parts, prompt: String, format: Format, verbosity: Verbosity) -> io::Result<u8> {
+    let (stdout, stderr) = (Output::start(Blocking(io::stdout()))?, Output::start(Blocking(io::stderr()))?);
+    let mut stop = Stop::watch(&stdout)?;
+    let frames = FrameWriter::new(&stdout);
+    let printer = Arc::new(Printer { format, verbosity, frames, stdout, stderr, seen: Mutex::default() });
+    let (handle, session) = session::open(parts, printer.clone());
+    // The session has not run yet, so it cannot have ended and refuse these.
+    let _ =
+        handle.send(Command::Prompt(Prompt { content: Content::Text(prompt), label: PromptLabel::default() })).await;
+    let _ = handle.send(Command::Drain).await;
+    tokio::pin!(session);
+    loop {
+        tokio::select! {
+            // A failure to open is also the prompt's result.
+            _ = &mut session => break,
+            order = stop.next() => match order {
+                Order::Settle(reason) => drop(handle.send(Command::Control(Control::End(reason), Responder::none())).await),
+                Order::Leave => break,
+            },
+        }
+    }
+    let code = printer.seen.lock().exit_code.unwrap_or(exit::FAILURE);
+    Ok(stop.finish(&printer.stdout, Some(&printer.stderr), code).await)
+}
+
+struct Printer {
+    format: Format,
+    verbosity: Verbosity,
+    frames: FrameWriter,
+    stdout: Output,
+    stderr: Output,
+    seen: Mutex<Seen>,
+}
+
+#[derive(Default)]
+struct Seen {
+    last_call: Option<String>,
+    /// Calls that were denied because nobody could be asked: id, tool and message.
+    unasked: Vec<(String, String, String)>,
+    exit_code: Option<u8>,
+}
+
+#[async_trait]
+impl Sink for Printer {
+    fn send(&self, event: Event) {
+        match &event {
+            Event::System(frame) => self.on_system(&frame.event),
+            Event::Assistant(frame) => frame.message.content.iter().for_each(|block| self.on_block(block)),
+            Event::Result(result) => self.on_result(result),
+            _ => {}
+        }
+        if self.format == Format::StreamJson || self.format == Format::Json && matches!(event, Event::Result(_)) {
+            self.frames.write_event(event);
+        }
+    }
+
+    async fn ready(&self) {
+        self.frames.ready().await;
+    }
+}
+
+impl Printer {
+    fn on_system(&self, event: &SystemEvent) {
+        match event {
+            SystemEvent::Informational { content, .. } => self.say(Verbosity::Warnings, content),
+            SystemEvent::ApiRetry { attempt, max_retries, message, .. } => {
+                self.say(Verbosity::Warnings, &format!("{message}; retry {attempt} of {max_retries}"));
+            }
+            SystemEvent::PermissionDenied { tool_name, tool_use_id, message, decision_reason_type } => {
+                self.say(Verbosity::Progress, message);
+                if *decision_reason_type == DenialKind::NoApprover {
+                    self.seen.lock().unasked.push((tool_use_id.clone(), tool_name.clone(), message.clone()));
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn on_block(&self, block: &Block) {
+        if let Block::ToolUse(ToolUse { id, name, input }) = block {
+            self.seen.lock().last_call = Some(id.clone());
+            let subject = ["command", "pattern", "file_path"].into_iter().find_map(|key| input[key].as_str());
+            self.say(Verbosity::Progress, &format!("{name} {:?}", text::clip(subject.unwrap_or_default(), 200)));
+        }
+    }
+
+    fn on_result(&self, result: &ResultFrame) {
+        if let Some(answer) = result.result.as_ref().filter(|answer| self.format == Format::Text && !answer.is_empty())
+        {
+            let line_end = if answer.ends_with('\n') { "" } else { "\n" };
+            self.stdout.write(format!("{answer}{line_end}").into_bytes(), &Arc::default());
+        }
+        let cost = result.turn_cost_usd.map_or("cost unknown".into(), |cost| format!("${cost:.4}"));
+        let (replies, session) = (result.num_turns, result.stamp.session_id);
+        self.say(Verbosity::Progress, &format!("{replies} replies, {cost}, session {session}"));
+        result.errors.iter().for_each(|error| self.say(Verbosity::Errors, error));
+        let mut seen = self.seen.lock();
+        // The work was not done if an edit was denied, or if the model gave up after a denial.
+        let blocked = seen
+            .unasked
+            .iter()
+            .rfind(|(id, tool, _)| matches!(tool.as_str(), "Edit" | "Write") || seen.last_call.as_ref() == Some(id));
+        blocked.iter().for_each(|(_, _, message)| self.say(Verbosity::Errors, message));
+        let denied = blocked.map(|_| exit::PERMISSION_DENIED);
+        seen.exit_code = Some(result.error_code.map(exit::code_for).or(denied).unwrap_or(exit::SUCCESS));
+    }
+
+    fn say(&self, level: Verbosity, message: &str) {
+        // In stream-json the frames say all but the errors already.
+        let ceiling = match self.format {
+            Format::Text => self.verbosity,
+            Format::Json => self.verbosity.min(Verbosity::Warnings),
+            Format::StreamJson => Verbosity::Errors,
+        };
+        if level <= ceiling {
+            self.stderr.write(format!("helmline: {message}\n").into_bytes(), &Arc::default());
+        }
+    }
+}

@@ -1,0 +1,170 @@
+//! The sessions of one process, by channel. The default session has none, and opens with its first frame.
+
+use std::{collections::HashMap, sync::Arc};
+
+use tokio::task::{Id, JoinSet};
+use tokio_util::sync::CancellationToken;
+
+use super::host::Host;
+use crate::{
+    config::{self, Start},
+    event::{Command, Control, Responder},
+    protocol::{ErrorCode, Failure, Options},
+    session::{self, Parts, SessionHandle, Shared},
+};
+
+type Channel = Option<String>;
+
+pub(super) struct Channels {
+    launch: Options,
+    /// What `launch` alone comes to. It is used once, by the default session.
+    launch_parts: Option<Parts>,
+    shared: Shared,
+    host: Arc<Host>,
+    slots: HashMap<Channel, Slot>,
+    sessions: JoinSet<(Channel, Result<(), Failure>)>,
+}
+
+enum Slot {
+    Open(Open),
+    /// Its `initialize` failed. A prompt that was sent right behind that must not run with other options.
+    Refused(Failure),
+}
+
+struct Open {
+    handle: SessionHandle,
+    task: Id,
+    /// What its `initialize` set.
+    options: Box<Options>,
+    ending: bool,
+    ended: CancellationToken,
+}
+
+impl Channels {
+    pub fn new(launch: Options, launch_parts: Parts, shared: Shared, host: Arc<Host>) -> Self {
+        Self { launch, launch_parts: Some(launch_parts), shared, host, slots: HashMap::new(), sessions: JoinSet::new() }
+    }
+
+    pub fn any_running(&self) -> bool {
+        !self.sessions.is_empty()
+    }
+
+    pub async fn initialize(&mut self, channel: Channel, options: Result<Options, Failure>, reply: Responder) {
+        let outcome = match self.slots.get(&channel) {
+            Some(Slot::Open(open)) if !open.ending => options.and_then(|options| {
+                let repeats = options == Options::default() || options == *open.options;
+                let message = "the session is open already; only its first frame can set options";
+                repeats.then_some(()).ok_or_else(|| Failure::invalid_option(message))
+            }),
+            _ => options.and_then(|options| self.open(channel.clone(), options)).inspect_err(|failure| {
+                self.slots.insert(channel.clone(), Slot::Refused(failure.clone()));
+            }),
+        };
+        match outcome {
+            Ok(()) => self.send(channel, Command::Control(Control::Describe, reply)).await,
+            Err(failure) => reply.send(Err(failure)),
+        }
+    }
+
+    pub async fn send(&mut self, channel: Channel, command: Command) {
+        if channel.is_none() && !self.slots.contains_key(&None) {
+            let opened = self.open(None, Options::default());
+            self.slots.extend(opened.err().map(|failure| (None, Slot::Refused(failure))));
+        }
+        let ends = matches!(command, Command::Control(Control::End(_), _));
+        let (command, failure) = match self.slots.get_mut(&channel) {
+            Some(Slot::Open(open)) if !open.ending => {
+                open.ending = ends;
+                let Err(command) = open.handle.send(command).await else { return };
+                (*command, Failure::new(ErrorCode::SessionEnded, "the session has ended"))
+            }
+            Some(Slot::Refused(failure)) => {
+                let failure = failure.clone();
+                if ends {
+                    self.slots.remove(&channel);
+                }
+                (command, failure)
+            }
+            _ => {
+                let name = channel.as_deref().unwrap_or_default();
+                let message = format!("no session is open on the channel {name:?}; send initialize first");
+                (command, Failure::new(ErrorCode::UnknownChannel, message))
+            }
+        };
+        session::refuse(command, &failure, &self.host.refusal_sink(channel.as_deref()));
+    }
+
+    /// Lets every session finish its prompts and close.
+    pub async fn drain(&mut self) {
+        // Flags that name a session are checked even if no frame came, so that the exit code is true.
+        if self.slots.is_empty() && self.launch_parts.as_ref().is_some_and(|parts| parts.config.start != Start::New) {
+            self.send(None, Command::Drain).await;
+        }
+        self.send_to_all(|| Command::Drain).await;
+    }
+
+    pub async fn end_all(&mut self, reason: &Failure) {
+        self.send_to_all(|| Command::Control(Control::End(reason.clone()), Responder::none())).await;
+    }
+
+    /// Waits for a session to end. The inner value is a failure that must end the process too. Cancel safe.
+    pub async fn next_ended(&mut self) -> Option<Option<Failure>> {
+        let Ok((task, (channel, outcome))) = self.sessions.join_next_with_id().await? else { return Some(None) };
+        // The channel may have a newer session by now.
+        let Some(Slot::Open(open)) = self.slots.get(&channel).filter(|slot| slot.is_run_by(task)) else {
+            return Some(None);
+        };
+        // A host cannot mend a launch flag, and hosts expect the process to end after a bad one.
+        let is_fatal = channel.is_none() && open.options.resume.is_none() && open.options.session_id.is_none();
+        match &outcome {
+            Err(failure) if !open.ending => self.slots.insert(channel, Slot::Refused(failure.clone())),
+            _ => self.slots.remove(&channel),
+        };
+        Some(outcome.err().filter(|_| is_fatal))
+    }
+
+    fn open(&mut self, channel: Channel, options: Options) -> Result<(), Failure> {
+        let mut defaults = self.launch.clone();
+        // These name one session, so they are no default for another.
+        if channel.is_some() || options.resume.is_some() || options.session_id.is_some() {
+            (defaults.resume, defaults.session_id) = (None, None);
+        }
+        let parts = match self.launch_parts.take_if(|_| channel.is_none() && options == Options::default()) {
+            Some(parts) => parts,
+            None => Parts::assemble(config::overlay(&defaults, &options)?, &self.shared)?,
+        };
+        let (handle, session) = session::open(parts, self.host.sink(channel.as_deref()));
+        let previous = match self.slots.remove(&channel) {
+            Some(Slot::Open(open)) => Some(open.ended),
+            _ => None,
+        };
+        let (ended, name) = (CancellationToken::new(), channel.clone());
+        let signal_end = ended.clone().drop_guard();
+        let task = self.sessions.spawn(async move {
+            let _signal_end = signal_end;
+            // The channel's last session may still hold the lock that this one wants.
+            if let Some(previous) = previous {
+                previous.cancelled().await;
+            }
+            (name, session.await)
+        });
+        let open = Open { handle, task: task.id(), options: Box::new(options), ending: false, ended };
+        self.slots.insert(channel, Slot::Open(open));
+        Ok(())
+    }
+
+    async fn send_to_all(&self, command: impl Fn() -> Command) {
+        for slot in self.slots.values() {
+            if let Slot::Open(open) = slot {
+                // A session that has ended needs no telling.
+                let _ = open.handle.send(command()).await;
+            }
+        }
+    }
+}
+
+impl Slot {
+    fn is_run_by(&self, task: Id) -> bool {
+        matches!(self, Self::Open(open) if open.task == task)
+    }
+}

@@ -1,0 +1,117 @@
+//! Reading and parsing stdin, on a thread of its own: tokio's stdin cannot be cancelled, and would block shutdown.
+
+use std::io::{self, BufRead, BufReader, Read};
+
+use serde_json::Value;
+use tokio::sync::mpsc;
+
+use crate::{
+    process::host::Blocking,
+    protocol::{ControlResponse, ErrorCode, Failure, HostRequest, InputFrame, Role, Routed},
+    support::json,
+};
+
+const MAX_LINE_BYTES: usize = 64 << 20;
+const LINES_AHEAD: usize = 4;
+const BYTE_ORDER_MARK: char = '\u{feff}';
+
+pub(super) type Line = Result<Routed<InputFrame>, Rejected>;
+
+/// A line that cannot be accepted.
+pub(super) struct Rejected {
+    pub kind: RejectedKind,
+    pub request_id: Option<String>,
+    pub channel: Option<String>,
+    pub failure: Failure,
+}
+
+#[derive(PartialEq)]
+pub(super) enum RejectedKind {
+    Initialize,
+    /// Its sender waits for a `control_response`, not for an `error` frame.
+    Request,
+    Other,
+}
+
+/// The receiver ends at the end of stdin.
+pub(super) fn read_stdin() -> io::Result<mpsc::Receiver<Line>> {
+    let (lines, receiver) = mpsc::channel(LINES_AHEAD);
+    std::thread::Builder::new().name("input".into()).spawn(move || {
+        let mut stdin = BufReader::with_capacity(64 << 10, Blocking(io::stdin()));
+        loop {
+            let line = match next_line(&mut stdin) {
+                Ok(Some(bytes)) if bytes.is_empty() => return,
+                Ok(Some(bytes)) => parse(&bytes),
+                Ok(None) => {
+                    Some(Err(unreadable(ErrorCode::LineTooLong, "the line is over the limit of 64 MiB".into())))
+                }
+                Err(error) => {
+                    let failure = unreadable(ErrorCode::InvalidFrame, format!("cannot read stdin: {error}"));
+                    return drop(lines.blocking_send(Err(failure)));
+                }
+            };
+            if line.is_some_and(|line| lines.blocking_send(line).is_err()) {
+                return;
+            }
+        }
+    })?;
+    Ok(receiver)
+}
+
+/// `None` for a line that is too long, which is skipped. Empty at the end.
+fn next_line(stdin: &mut impl BufRead) -> io::Result<Option<Vec<u8>>> {
+    let mut line = Vec::new();
+    stdin.by_ref().take(MAX_LINE_BYTES as u64 + 1).read_until(b'\n', &mut line)?;
+    if line.len() > MAX_LINE_BYTES && !line.ends_with(b"\n") {
+        drop(line);
+        return stdin.skip_until(b'\n').map(|_| None);
+    }
+    Ok(Some(line))
+}
+
+/// `None` for a blank line.
+fn parse(bytes: &[u8]) -> Option<Line> {
+    let text = match str::from_utf8(bytes) {
+        Ok(text) => text.trim_start_matches(BYTE_ORDER_MARK).trim(),
+        Err(error) => return Some(Err(unreadable(ErrorCode::InvalidJson, format!("the line is not UTF-8: {error}")))),
+    };
+    if text.is_empty() {
+        return None;
+    }
+    Some(match json::parse::<Routed<InputFrame>>(text) {
+        Ok(Routed { frame: InputFrame::User(prompt), .. }) if prompt.message.role != Role::User => {
+            diagnose(text, ErrorCode::InvalidFrame, "message.role must be \"user\"")
+        }
+        Ok(Routed { frame: InputFrame::ControlRequest { request: HostRequest::Unknown, .. }, .. }) => {
+            diagnose(text, ErrorCode::UnsupportedRequest, "this version has no such request")
+        }
+        Ok(frame) => Ok(frame),
+        Err(error) => diagnose(text, ErrorCode::InvalidFrame, &error.to_string()),
+    })
+}
+
+/// Finds out as much as a bad line allows, so that whoever waits for its answer gets one.
+fn diagnose(text: &str, code: ErrorCode, reason: &str) -> Line {
+    let frame: Value = json::parse(text)
+        .map_err(|error| unreadable(ErrorCode::InvalidJson, format!("the line is not valid JSON: {error}")))?;
+    let string = |value: &Value| value.as_str().map(str::to_owned);
+    let (channel, subtype) = (string(&frame["channel"]), frame["request"]["subtype"].as_str());
+    let kind = match (frame["type"].as_str(), subtype, string(&frame["response"]["request_id"])) {
+        (Some("control_response"), _, Some(request_id)) => {
+            let response = ControlResponse::Error { request_id, error: reason.into(), error_code: None };
+            return Ok(Routed { frame: InputFrame::ControlResponse { response }, channel });
+        }
+        (Some("control_request"), Some("initialize"), _) => RejectedKind::Initialize,
+        (Some("control_request"), Some(_), _) | (Some("update_environment_variables"), _, _) => RejectedKind::Request,
+        _ => RejectedKind::Other,
+    };
+    let message = match subtype.or(frame["type"].as_str()) {
+        Some(name) => format!("{name}: {reason}"),
+        None => "a frame must be a JSON object with a string in \"type\"".into(),
+    };
+    Err(Rejected { kind, request_id: string(&frame["request_id"]), channel, failure: Failure::new(code, message) })
+}
+
+fn unreadable(code: ErrorCode, message: String) -> Rejected {
+    Rejected { kind: RejectedKind::Other, request_id: None, channel: None, failure: Failure::new(code, message) }
+}

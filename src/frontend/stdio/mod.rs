@@ -1,0 +1,146 @@
+//! Process mode: frames on stdin, frames on stdout, and a session for each channel.
+
+mod channels;
+mod host;
+mod initialize;
+mod input;
+
+use std::{io, sync::Arc};
+
+use channels::Channels;
+use host::Host;
+use input::{Line, Rejected, RejectedKind};
+
+use super::{
+    exit,
+    output::Output,
+    stop::{Order, Stop},
+};
+use crate::{
+    event::{Command, Control, Prompt, PromptLabel, Responder},
+    process::host::Blocking,
+    protocol::{ControlReply, ControlResponse, Empty, ErrorCode, Failure, HostRequest, InputFrame, Options, Routed},
+    session::{Parts, Shared},
+};
+
+/// `launch` holds the flags, and `parts` is what they come to if `initialize` adds nothing.
+pub async fn run(launch: Options, parts: Parts, shared: Shared) -> io::Result<u8> {
+    let mut lines = input::read_stdin()?;
+    let stdout = Output::start(Blocking(io::stdout()))?;
+    let mut stop = Stop::watch(&stdout)?;
+    let host = Arc::new(Host::new(&stdout, shared.env.launched_by_claude_sdk()));
+    let channels = Channels::new(launch, parts, shared, host.clone());
+    let mut process = Process { host: host.clone(), channels, reading: true, farewell: None };
+    while process.reading || process.channels.any_running() {
+        let next_line = async {
+            host.can_reply().await;
+            lines.recv().await
+        };
+        tokio::select! {
+            biased;
+            order = stop.next() => match order {
+                Order::Settle(reason) => process.end(reason).await,
+                Order::Leave => break,
+            },
+            Some(fatal) = process.channels.next_ended() => if let Some(failure) = fatal {
+                host.report_fatal(&failure);
+                process.end(failure).await;
+            },
+            line = next_line, if process.reading => process.take(line).await,
+        }
+    }
+    let code = match process.farewell {
+        Some(reply) => {
+            reply.send(Ok(ControlReply::Done(Empty {})));
+            host.fatal_exit_code().unwrap_or(exit::SUCCESS)
+        }
+        None => host.exit_code(),
+    };
+    Ok(stop.finish(&stdout, None, code).await)
+}
+
+struct Process {
+    host: Arc<Host>,
+    channels: Channels,
+    reading: bool,
+    /// Answers the request to end the process, once every session has ended.
+    farewell: Option<Responder>,
+}
+
+impl Process {
+    async fn take(&mut self, line: Option<Line>) {
+        match line {
+            Some(Ok(Routed { frame, channel })) => self.take_frame(frame, channel).await,
+            Some(Err(Rejected { kind, request_id, channel, failure })) => {
+                let reply = match kind {
+                    RejectedKind::Other => return self.host.reject(request_id, channel.as_deref(), failure),
+                    _ => self.host.responder(request_id, channel.as_deref()),
+                };
+                match kind {
+                    RejectedKind::Initialize => self.channels.initialize(channel, Err(failure), reply).await,
+                    _ => reply.send(Err(failure)),
+                }
+            }
+            None => {
+                self.reading = false;
+                self.host.stop_asking();
+                self.channels.drain().await;
+            }
+        }
+    }
+
+    async fn take_frame(&mut self, frame: InputFrame, channel: Option<String>) {
+        let command = match frame {
+            InputFrame::User(prompt) => {
+                let label = PromptLabel { request_id: prompt.request_id, uuid: prompt.uuid, origin: prompt.origin };
+                Command::Prompt(Prompt { content: prompt.message.content, label })
+            }
+            InputFrame::ControlRequest { request_id, request } => {
+                let reply = self.host.responder(Some(request_id), channel.as_deref());
+                return self.take_request(request, channel, reply).await;
+            }
+            InputFrame::UpdateEnvironmentVariables { variables, request_id } => {
+                let reply = self.host.responder(request_id, channel.as_deref());
+                Command::Control(Control::UpdateEnvironment(variables), reply)
+            }
+            InputFrame::ControlResponse { response: ControlResponse::Success { request_id, response } } => {
+                return self.host.answer(&request_id, Ok(response.unwrap_or_default()));
+            }
+            InputFrame::ControlResponse { response: ControlResponse::Error { request_id, error, .. } } => {
+                return self.host.answer(&request_id, Err(format!("the host failed to answer ({error})")));
+            }
+            // The host's own requests are served at once, so only one of ours can still be open.
+            InputFrame::ControlCancelRequest { request_id } => {
+                return self.host.answer(&request_id, Err("the host cancelled the question".into()));
+            }
+            InputFrame::KeepAlive | InputFrame::Unknown => return,
+        };
+        self.channels.send(channel, command).await;
+    }
+
+    async fn take_request(&mut self, request: HostRequest, channel: Option<String>, reply: Responder) {
+        let ended = || Failure::new(ErrorCode::SessionEnded, "the host ended the session");
+        let control = match request {
+            HostRequest::Initialize(request) => {
+                return self.channels.initialize(channel, initialize::options(*request), reply).await;
+            }
+            HostRequest::Interrupt { cancel_queued } => Control::Interrupt { cancel_queued },
+            HostRequest::SetModel { model } => Control::SetModel(model),
+            HostRequest::SetPermissionMode { mode } => Control::SetPermissionMode(mode),
+            HostRequest::EndSession if channel.is_some() => Control::End(ended()),
+            HostRequest::EndSession | HostRequest::Close => {
+                self.farewell = Some(reply);
+                return self.end(ended()).await;
+            }
+            HostRequest::Unknown => {
+                return reply.send(Err(Failure::new(ErrorCode::UnsupportedRequest, "unsupported control request")));
+            }
+        };
+        self.channels.send(channel, Command::Control(control, reply)).await;
+    }
+
+    async fn end(&mut self, reason: Failure) {
+        self.reading = false;
+        self.channels.end_all(&reason).await;
+    }
+}

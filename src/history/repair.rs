@@ -1,0 +1,147 @@
+//! The rules that keep a history valid. They apply block by block, so a resumed history equals the live one.
+
+use serde_json::{Value, json};
+
+use super::{History, Message, call_ids::is_identifier};
+use crate::protocol::{Block, Content, ImageSource, Role, ToolResult};
+
+const LOST_RESULT: &str =
+    "No result was recorded: the session stopped first. The call may or may not have run; check before repeating it.";
+const MAX_TOOL_NAME_BYTES: usize = 64;
+
+/// Providers refuse a request with over 100 images or over 32 MB.
+const MAX_IMAGES: usize = 90;
+const MAX_IMAGE_BYTES: usize = 20 << 20;
+
+#[derive(Debug, Default)]
+pub(super) struct ImageLoad {
+    count: usize,
+    bytes: usize,
+}
+
+impl History {
+    pub(super) fn admit(&mut self, role: Role, mut block: Block) {
+        if !make_acceptable(role, &mut block) {
+            return;
+        }
+        for_each_image(&mut block, &mut |image| {
+            self.images.count += 1;
+            self.images.bytes += image_bytes(image);
+        });
+        match block {
+            Block::ToolResult(result) => self.answer(result),
+            block if role == Role::User => self.last_content(Role::User).push(block),
+            block => self.continue_reply(block),
+        }
+        if self.images.count > MAX_IMAGES || self.images.bytes > MAX_IMAGE_BYTES {
+            self.drop_old_images();
+        }
+    }
+
+    pub(super) fn end_on_user_message(&mut self) {
+        while let Some((id, _)) = self.unanswered.first() {
+            let content = Content::Text(LOST_RESULT.into());
+            self.answer(ToolResult { tool_use_id: id.clone(), content, is_error: true });
+        }
+        let content = self.last_content(Role::User);
+        if content.is_empty() {
+            content.push(Block::text("Continue."));
+        }
+    }
+
+    fn continue_reply(&mut self, mut block: Block) {
+        if self.messages.last().is_none_or(|last| last.role == Role::User) {
+            self.end_on_user_message();
+        }
+        if let Block::ToolUse(call) = &mut block {
+            let id = self.call_ids.claim(&call.id, None);
+            self.unanswered.push((std::mem::replace(&mut call.id, id.clone()), id));
+        }
+        self.last_content(Role::Assistant).push(block);
+    }
+
+    /// A result goes before any text in its message. One that answers no open call is dropped.
+    fn answer(&mut self, mut result: ToolResult) {
+        let Some(open) = self.unanswered.iter().position(|(given, _)| *given == result.tool_use_id) else { return };
+        result.tool_use_id = self.unanswered.remove(open).1;
+        let content = self.last_content(Role::User);
+        let results = content.partition_point(|block| matches!(block, Block::ToolResult(_)));
+        content.insert(results, Block::ToolResult(result));
+    }
+
+    fn last_content(&mut self, role: Role) -> &mut Vec<Block> {
+        if self.messages.last().is_none_or(|last| last.role != role) {
+            self.messages.push(Message { role, content: Vec::new() });
+        }
+        let last = self.messages.len() - 1;
+        &mut self.messages[last].content
+    }
+
+    /// Keeps the newest half of the limit, so that the cache is not lost again with the next image.
+    fn drop_old_images(&mut self) {
+        let mut kept = ImageLoad::default();
+        for block in self.messages.iter_mut().rev().flat_map(|message| message.content.iter_mut().rev()) {
+            for_each_image(block, &mut |image| {
+                if kept.count < MAX_IMAGES / 2 && kept.bytes + image_bytes(image) <= MAX_IMAGE_BYTES / 2 {
+                    kept.count += 1;
+                    kept.bytes += image_bytes(image);
+                } else {
+                    *image = Block::text("[An earlier image was removed to keep the request within its limits.]");
+                }
+            });
+        }
+        self.images = kept;
+        self.start_epoch();
+    }
+}
+
+pub(super) fn is_thinking(block: &Block) -> bool {
+    matches!(block, Block::Thinking { .. } | Block::RedactedThinking { .. })
+}
+
+/// Mends `block` where it can be mended, and says whether it may stand in a message of `role`.
+fn make_acceptable(role: Role, block: &mut Block) -> bool {
+    match block {
+        Block::Text { text } => !text.trim().is_empty(),
+        Block::Image { .. } => role == Role::User,
+        Block::Thinking { signature, .. } => role == Role::Assistant && !signature.is_empty(),
+        Block::RedactedThinking { .. } => role == Role::Assistant,
+        Block::ToolUse(call) => {
+            if !is_identifier(&call.name, MAX_TOOL_NAME_BYTES) {
+                call.name = "unknown_tool".into();
+            }
+            if !matches!(call.input, Value::Object(_)) {
+                call.input = json!({});
+            }
+            role == Role::Assistant
+        }
+        Block::ToolResult(result) => {
+            let is_empty = match &mut result.content {
+                Content::Text(text) => text.trim().is_empty(),
+                Content::Blocks(parts) => {
+                    parts.retain_mut(|part| !matches!(part, Block::ToolResult(_)) && make_acceptable(Role::User, part));
+                    parts.is_empty()
+                }
+            };
+            if is_empty {
+                result.content = Content::Text("(no output)".into());
+            }
+            role == Role::User
+        }
+        Block::Unknown => false,
+    }
+}
+
+fn for_each_image(block: &mut Block, visit: &mut impl FnMut(&mut Block)) {
+    match block {
+        Block::Image { .. } => visit(block),
+        Block::ToolResult(ToolResult { content: Content::Blocks(parts), .. }) => {
+            parts.iter_mut().for_each(|part| for_each_image(part, visit));
+        }
+        _ => {}
+    }
+}
+
+fn image_bytes(image: &Block) -> usize {
+    if let Block::Image { source: ImageSource::Base64 { data, .. } } = image { data.len() } else { 0 }
+}

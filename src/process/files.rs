@@ -1,0 +1,71 @@
+//! File operations whose details differ between systems.
+
+use std::{
+    fs::{self, DirBuilder, File, Metadata, OpenOptions, Permissions},
+    io::{self, Write},
+    os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt, fchown},
+    path::Path,
+};
+
+use rustix::fs::OFlags;
+
+/// Makes a folder and its parents, open to the user alone.
+pub fn create_private_folder(path: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(path)
+}
+
+/// Options with which a new file is open to the user alone.
+pub fn private_file() -> OpenOptions {
+    let mut options = OpenOptions::new();
+    options.mode(0o600);
+    options
+}
+
+/// Opens a file to read, and refuses what could block or never end: a pipe, a device or a folder.
+pub fn open_regular(path: &Path) -> io::Result<(File, Metadata)> {
+    let file = OpenOptions::new().read(true).custom_flags(OFlags::NONBLOCK.bits().cast_signed()).open(path)?;
+    let metadata = file.metadata()?;
+    match metadata.file_type() {
+        kind if kind.is_file() => Ok((file, metadata)),
+        kind if kind.is_dir() => Err(io::ErrorKind::IsADirectory.into()),
+        _ => Err(io::Error::other("it is not a regular file")),
+    }
+}
+
+/// Gives `path` new contents in one step, so that a crash leaves the old file or the new. It keeps its mode, owner
+/// and extended attributes. `path` must be a real path: a link would be replaced, not followed.
+pub fn replace(path: &Path, contents: &[u8]) -> io::Result<()> {
+    let folder = path.parent().ok_or(io::ErrorKind::IsADirectory)?;
+    let old = fs::metadata(path).ok();
+    if old.as_ref().is_some_and(|old| old.permissions().readonly()) {
+        return Err(io::Error::new(io::ErrorKind::PermissionDenied, "the file is read-only"));
+    }
+    fs::create_dir_all(folder)?;
+    let mode = if old.is_some() { 0o600 } else { 0o666 };
+    let mut draft =
+        tempfile::Builder::new().prefix(".helmline-").permissions(Permissions::from_mode(mode)).tempfile_in(folder)?;
+    draft.write_all(contents)?;
+    if let Some(old) = old {
+        // Only root may give a file away, but a member of its group may keep that.
+        let _ = fchown(draft.as_file(), Some(old.uid()), Some(old.gid()))
+            .or_else(|_| fchown(draft.as_file(), None, Some(old.gid())));
+        copy_attributes(path, draft.as_file());
+        draft.as_file().set_permissions(old.permissions())?;
+    }
+    draft.as_file().sync_all()?;
+    draft.persist(path)?;
+    Ok(())
+}
+
+/// As far as the file system and our rights allow.
+fn copy_attributes(from: &Path, to: &File) {
+    const KERNEL_LIMIT: usize = 64 << 10;
+    let mut names = [0_u8; 4096];
+    let length = rustix::fs::listxattr(from, &mut names[..]).unwrap_or(0);
+    for name in names[..length].split(|byte| *byte == 0).filter(|name| !name.is_empty()) {
+        let mut value = vec![0_u8; KERNEL_LIMIT];
+        if let Ok(length) = rustix::fs::getxattr(from, name, &mut value[..]) {
+            let _ = rustix::fs::fsetxattr(to, name, &value[..length], rustix::fs::XattrFlags::empty());
+        }
+    }
+}

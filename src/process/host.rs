@@ -1,0 +1,91 @@
+//! This process, and the one that started it.
+
+use std::{
+    io::{self, Read, Write},
+    os::fd::{AsFd, BorrowedFd},
+    time::Duration,
+};
+
+use rustix::{
+    event::{PollFd, PollFlags, Timespec, poll},
+    io::Errno,
+    process::{DumpableBehavior, set_dumpable_behavior},
+};
+use tokio::signal::unix::{Signal, SignalKind, signal};
+
+/// Stops the user's other processes, our commands among them, from reading keys out of `/proc`.
+pub fn guard_memory() {
+    if let Err(error) = set_dumpable_behavior(DumpableBehavior::NotDumpable) {
+        tracing::warn!(%error, "cannot make the process private");
+    }
+}
+
+/// SIGTERM, SIGINT and SIGHUP.
+pub struct StopSignals([Signal; 3]);
+
+impl StopSignals {
+    pub fn listen() -> io::Result<Self> {
+        // Ignored, a file size limit makes the write fail and not the process.
+        drop(signal(SignalKind::from_raw(signal_hook::consts::SIGXFSZ))?);
+        Ok(Self([signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?, signal(SignalKind::hangup())?]))
+    }
+
+    /// Cancel safe.
+    pub async fn received(&mut self) {
+        let [terminate, interrupt, hangup] = &mut self.0;
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+            _ = hangup.recv() => {}
+        }
+    }
+}
+
+/// Blocks until nobody can read stdout any more, which shows without a write. For a file that is never.
+pub fn wait_until_stdout_closes() {
+    wait_for(rustix::stdio::stdout(), PollFlags::empty(), None);
+}
+
+/// Whether stdin has data or has ended, within `limit`.
+pub fn stdin_is_ready_within(limit: Duration) -> bool {
+    wait_for(rustix::stdio::stdin(), PollFlags::IN, Timespec::try_from(limit).ok())
+}
+
+fn wait_for(fd: BorrowedFd<'_>, events: PollFlags, limit: Option<Timespec>) -> bool {
+    loop {
+        match poll(&mut [PollFd::from_borrowed_fd(fd, events)], limit.as_ref()) {
+            Err(Errno::INTR) => {}
+            outcome => return outcome != Ok(0),
+        }
+    }
+}
+
+/// Unbuffered stdin or stdout. It blocks even where the host has left the descriptor non-blocking.
+pub struct Blocking<T>(pub T);
+
+impl<T: AsFd> Blocking<T> {
+    fn retry(&self, event: PollFlags, mut call: impl FnMut(&T) -> Result<usize, Errno>) -> io::Result<usize> {
+        loop {
+            match call(&self.0) {
+                Err(Errno::AGAIN) => drop(wait_for(self.0.as_fd(), event, None)),
+                outcome => return Ok(outcome?),
+            }
+        }
+    }
+}
+
+impl<T: AsFd> Read for Blocking<T> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.retry(PollFlags::IN, |fd| rustix::io::read(fd, &mut *buffer))
+    }
+}
+
+impl<T: AsFd> Write for Blocking<T> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.retry(PollFlags::OUT, |fd| rustix::io::write(fd, bytes))
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}

@@ -1,0 +1,13 @@
+//! All that is specific to an operating system: children and their keepers, signals, and file modes.
+
+mod child;
+pub mod files;
+pub mod host;
+pub mod keeper;
+mod link;
+mod pipes;
+mod tree;
+
+pub use child::{Child, Exit, Keepers};
+pub use link::{Job, SIDE_CHANNEL_FD};
+pub use pipes::{Pipes, Stream};

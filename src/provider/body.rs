@@ -1,0 +1,54 @@
+//! Request bodies. All but the last message is encoded once, so that a step costs what is new.
+
+use bytes::Bytes;
+
+use super::{Request, http::Api};
+use crate::history::Epoch;
+
+/// The start of a session's last request.
+#[derive(Debug, Default)]
+pub struct BodyCache {
+    made_for: Option<(Epoch, &'static str)>,
+    bytes: Bytes,
+    message_count: usize,
+}
+
+impl BodyCache {
+    /// The body, in two parts.
+    pub(super) fn encode(&mut self, vendor: &'static str, api: &dyn Api, request: &Request) -> [Bytes; 2] {
+        // This takes the buffer back without a copy, unless an abandoned request still holds it.
+        let mut prefix = Vec::from(std::mem::take(&mut self.bytes));
+        let wanted = Some((request.history.epoch, vendor));
+        if self.made_for.take() != wanted {
+            prefix.clear();
+            self.message_count = 0;
+            api.write_head(request, &mut prefix);
+        }
+        let mut tail = Vec::new();
+        if let Some((last, settled)) = request.history.messages.split_last() {
+            settled[self.message_count..].iter().for_each(|message| api.write_message(message, false, &mut prefix));
+            self.message_count = settled.len();
+            api.write_message(last, true, &mut tail);
+        }
+        close_list(&mut tail);
+        (self.bytes, self.made_for) = (prefix.into(), wanted);
+        [self.bytes.clone(), tail.into()]
+    }
+}
+
+/// Writes `head`, an object, and leaves it open at the start of a list named `field`.
+pub(super) fn open_list(out: &mut Vec<u8>, head: &impl serde::Serialize, field: &str) {
+    crate::support::json::write(out, head);
+    out.pop();
+    out.extend_from_slice(format!(",\"{field}\":[").as_bytes());
+}
+
+pub(super) fn write_item(out: &mut Vec<u8>, item: &impl serde::Serialize) {
+    crate::support::json::write(out, item);
+    out.push(b',');
+}
+
+fn close_list(out: &mut Vec<u8>) {
+    out.pop_if(|last| *last == b',');
+    out.extend_from_slice(b"]}");
+}

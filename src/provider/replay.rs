@@ -1,0 +1,91 @@
+//! A provider that plays replies from a file, one JSON object a line. `docs/replay.md` describes the format.
+
+use std::{collections::VecDeque, path::Path};
+
+use async_trait::async_trait;
+use parking_lot::Mutex;
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+use uuid::Uuid;
+
+use super::{BodyCache, CallError, Provider, ReplyBuilder, Request, stream_event::Delta};
+use crate::{
+    protocol::{Block, ErrorCode, Failure, ToolUse, Usage},
+    support::{json, text},
+};
+
+const MAX_FILE_BYTES: usize = 256 << 20;
+
+pub struct Replay {
+    name: String,
+    total: usize,
+    remaining: Mutex<VecDeque<Line>>,
+}
+
+/// A misspelt key would silently change what a test checks, so unknown keys are refused.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "a reply such as {\"text\": \"Done.\"}")]
+struct Line {
+    thinking: Option<String>,
+    text: Option<String>,
+    tools: Vec<ScriptedCall>,
+    stop_reason: Option<String>,
+    usage: Usage,
+    error: Option<ScriptedError>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ScriptedCall {
+    name: String,
+    #[serde(default)]
+    input: Map<String, Value>,
+    id: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ScriptedError {
+    status: u16,
+    #[serde(default)]
+    message: String,
+}
+
+impl Replay {
+    pub fn load(path: &Path) -> Result<Self, Failure> {
+        let name = path.display().to_string();
+        let invalid = |error: &dyn std::fmt::Display| Failure::invalid_option(format!("--replay {name}: {error}"));
+        let file = text::read_file(path, MAX_FILE_BYTES).map_err(|error| invalid(&error))?;
+        let lines = serde_json::Deserializer::from_str(&json::without_lone_surrogates(&file))
+            .into_iter()
+            .collect::<Result<VecDeque<Line>, _>>()
+            .map_err(|error| invalid(&error))?;
+        Ok(Self { name, total: lines.len(), remaining: Mutex::new(lines) })
+    }
+}
+
+#[async_trait]
+impl Provider for Replay {
+    async fn call(&self, _: &Request<'_>, _: &mut BodyCache, reply: &mut ReplyBuilder<'_>) -> Result<(), CallError> {
+        let line = self.remaining.lock().pop_front().ok_or_else(|| {
+            let message = format!("the agent needs reply {}, but {} holds {}", self.total + 1, self.name, self.total);
+            Failure::new(ErrorCode::ReplayExhausted, message)
+        })?;
+        if let Some(ScriptedError { status, message }) = line.error {
+            let error = CallError::from_response(status, &Default::default(), &message);
+            return Err(CallError { retry_after: Some(Default::default()), ..error });
+        }
+        reply.start(None);
+        line.thinking.into_iter().for_each(|thinking| reply.add_thinking(thinking));
+        line.text.iter().flat_map(|text| text.split_inclusive(' ')).for_each(|word| reply.add_text(word.into()));
+        let natural_stop = if line.tools.is_empty() { "end_turn" } else { "tool_use" };
+        for call in line.tools {
+            let id = call.id.unwrap_or_else(|| format!("toolu_{}", Uuid::new_v4().simple()));
+            let index = reply.open(Block::ToolUse(ToolUse { id, name: call.name, input: json!({}) }));
+            reply.extend(index, Delta::input(Value::Object(call.input).to_string()));
+        }
+        reply.report_usage(line.usage);
+        reply.end(Some(line.stop_reason.unwrap_or(natural_stop.into())));
+        Ok(())
+    }
+}

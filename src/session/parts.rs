@@ -1,0 +1,68 @@
+//! Choosing the parts that a session is made of.
+
+use std::sync::Arc;
+
+use crate::{
+    config::{Config, Environment},
+    permission::{Policy, canonical_tool_name},
+    process::Keepers,
+    protocol::{Failure, Options},
+    provider::{HttpClients, HttpProvider, Provider, Replay, routing},
+    store::{FileStore, Store},
+    tool::{self, Tool},
+};
+
+/// All that the sessions of a process have in common.
+pub struct Shared {
+    pub env: Environment,
+    keepers: Arc<Keepers>,
+    clients: Arc<HttpClients>,
+}
+
+impl Shared {
+    pub fn new(env: Environment) -> Self {
+        Self { env, keepers: Arc::default(), clients: Arc::default() }
+    }
+}
+
+/// A program that uses the library may replace any of these before it opens the session.
+pub struct Parts {
+    pub config: Config,
+    pub policy: Policy,
+    pub store: Arc<dyn Store>,
+    pub provider: Arc<dyn Provider>,
+    pub tools: Vec<Arc<dyn Tool>>,
+    pub keepers: Arc<Keepers>,
+    pub notices: Vec<String>,
+}
+
+impl Parts {
+    /// Checks the options. It starts nothing and writes nothing.
+    pub fn assemble(options: Options, shared: &Shared) -> Result<Self, Failure> {
+        let config = Config::resolve(options, &shared.env)?;
+        routing::check(&config.model)?;
+        let provider: Arc<dyn Provider> = match &config.model.replay {
+            Some(file) => Arc::new(Replay::load(file)?),
+            None => Arc::new(HttpProvider { clients: shared.clients.clone(), config: config.model.clone() }),
+        };
+        let policy = Policy::new(&config)?;
+        let mut notices = Vec::new();
+        let tools = chosen_tools(&config, &mut notices);
+        let is_misspelt = |name: &&str| canonical_tool_name(name).is_none() && !name.starts_with("mcp__");
+        let misspelt = policy.rules().map(|rule| rule.tool()).filter(is_misspelt);
+        notices.extend(misspelt.map(|name| format!("a rule names {name}, but there is no such tool")));
+        let store = Arc::new(FileStore::new(&config.home));
+        Ok(Self { config, policy, store, provider, tools, keepers: shared.keepers.clone(), notices })
+    }
+}
+
+fn chosen_tools(config: &Config, notices: &mut Vec<String>) -> Vec<Arc<dyn Tool>> {
+    let mut tools = tool::built_in();
+    if let Some(names) = &config.tools {
+        let is = |name: &str, tool: &Arc<dyn Tool>| canonical_tool_name(name) == Some(tool.name());
+        let missing = names.iter().filter(|name| !tools.iter().any(|tool| is(name, tool)));
+        notices.extend(missing.map(|name| format!("--tools names {name}, but there is no such tool")));
+        tools.retain(|tool| names.iter().any(|name| is(name, tool)));
+    }
+    tools
+}

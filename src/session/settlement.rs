@@ -1,0 +1,86 @@
+//! Writing the `result` of a prompt.
+
+use uuid::Uuid;
+
+use crate::{
+    agent::Tally,
+    event::{Bill, PromptLabel, Spend},
+    protocol::{ApiErrorKind, ErrorCode, Failure, ModelUsage, ResultFrame, ResultKind, Stamp, TerminalReason},
+    provider::catalog,
+};
+
+/// The session's figures, with the turn's already added.
+pub(super) struct Totals<'a> {
+    pub bill: &'a Bill,
+    pub queued: usize,
+}
+
+/// The result of a prompt for which there is no open session. Its session id is the nil UUID.
+pub fn refusal(label: PromptLabel, failure: Failure) -> Box<ResultFrame> {
+    let stamp = Stamp { uuid: Uuid::new_v4(), session_id: Uuid::nil() };
+    result_frame(label, Err(failure), Tally::default(), Totals { bill: &Bill::default(), queued: 0 }, stamp)
+}
+
+pub(super) fn result_frame(
+    label: PromptLabel,
+    outcome: Result<(), Failure>,
+    tally: Tally,
+    totals: Totals,
+    stamp: Stamp,
+) -> Box<ResultFrame> {
+    let failure = outcome.err();
+    let error_code = failure.as_ref().map(|failure| failure.code);
+    let (subtype, terminal_reason) = ending(error_code, tally.running_tools);
+    Box::new(ResultFrame {
+        subtype,
+        is_error: failure.is_some(),
+        result: Some(tally.text).filter(|text| failure.is_none() || !text.is_empty()),
+        error_code,
+        api_error_status: failure.as_ref().and_then(|failure| failure.status),
+        errors: failure.into_iter().map(|failure| failure.message).collect(),
+        terminal_reason,
+        stop_reason: tally.stop_reason,
+        num_turns: tally.replies,
+        duration_ms: 0,
+        duration_api_ms: tally.api_time.as_millis() as u64,
+        usage: tally.bill.usage(),
+        usage_incomplete: tally.usage_incomplete,
+        turn_cost_usd: tally.bill.cost_usd(),
+        total_cost_usd: totals.bill.cost_usd(),
+        model_usage: totals.bill.by_model().map(|spend| (spend.model.clone(), model_usage(spend))).collect(),
+        permission_denials: tally.denials,
+        queued_turn_count: totals.queued,
+        request_id: label.request_id,
+        user_message_uuids: label.uuid.iter().cloned().collect(),
+        user_message_uuid: label.uuid,
+        origin: label.origin,
+        stamp,
+    })
+}
+
+fn ending(code: Option<ErrorCode>, running_tools: bool) -> (ResultKind, Option<TerminalReason>) {
+    use ErrorCode::{BudgetExhausted, Interrupted, MaxTurns, SessionEnded, Terminated, Timeout};
+    let reason = match code {
+        None => return (ResultKind::Success, Some(TerminalReason::Completed)),
+        Some(MaxTurns) => return (ResultKind::ErrorMaxTurns, Some(TerminalReason::MaxTurns)),
+        Some(BudgetExhausted) => return (ResultKind::ErrorMaxBudgetUsd, Some(TerminalReason::BudgetExhausted)),
+        Some(Interrupted | SessionEnded | Terminated | Timeout) if running_tools => Some(TerminalReason::AbortedTools),
+        Some(Interrupted | SessionEnded | Terminated | Timeout) => Some(TerminalReason::AbortedStreaming),
+        Some(code) => ApiErrorKind::of(code).map(|_| TerminalReason::ApiError),
+    };
+    (ResultKind::ErrorDuringExecution, reason)
+}
+
+fn model_usage(spend: &Spend) -> ModelUsage {
+    let known = catalog::find(&spend.model);
+    ModelUsage {
+        input_tokens: spend.usage.input_tokens,
+        output_tokens: spend.usage.output_tokens,
+        cache_read_input_tokens: spend.usage.cache_read_input_tokens,
+        cache_creation_input_tokens: spend.usage.cache_creation_input_tokens,
+        web_search_requests: 0,
+        cost_usd: spend.cost_usd,
+        context_window: known.map(|model| model.context_window),
+        max_output_tokens: known.map(|model| model.max_output_tokens),
+    }
+}

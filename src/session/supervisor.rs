@@ -1,0 +1,138 @@
+//! A session's life: opening it, restarting its actor after a panic, and closing it.
+
+use std::{sync::Arc, time::Duration};
+
+use parking_lot::Mutex;
+use tokio::{
+    sync::{Notify, mpsc},
+    time::Instant,
+};
+
+use super::{
+    Parts,
+    actor::{Actor, turn_end},
+    ledger::Ledger,
+    refusal,
+};
+use crate::{
+    agent::{Agent, Conversation, Outbox},
+    event::{Command, Control, Event, Sink},
+    protocol::{ControlReply, Empty, ErrorCode, Failure},
+    support::task::catch_panic,
+    tool::Workspace,
+};
+
+/// This many panics of the actor within the window close the session.
+const MAX_PANICS: usize = 3;
+const PANIC_WINDOW: Duration = Duration::from_secs(60);
+
+/// Turns that end within this time share one sync.
+const SYNC_DELAY: Duration = Duration::from_millis(50);
+const LAST_SYNC_LIMIT: Duration = Duration::from_secs(5);
+
+type Commands = mpsc::Receiver<Box<Command>>;
+
+pub(super) async fn supervise(parts: Parts, sink: Arc<dyn Sink>, mut commands: Commands) -> Result<(), Failure> {
+    let mut ledger = Ledger::default();
+    let life = async {
+        let (agent, conversation) = open(parts, sink.clone(), &mut ledger).await?;
+        let turn_ended = Notify::new();
+        let outcome = tokio::select! {
+            outcome = keep_actor_running(&agent, conversation, &mut ledger, &mut commands, &turn_ended) => outcome,
+            never = sync_after_turns(&agent, &turn_ended) => never,
+        };
+        let last_sync = tokio::time::timeout(LAST_SYNC_LIMIT, sync(&agent));
+        let _ = tokio::join!(agent.workspace.close(), last_sync);
+        outcome
+    };
+    let outcome = catch_panic(life).await.unwrap_or_else(|panic| Err(crashed(&panic)));
+    // The journal's lock is free by now, so a host that gets this reply can resume the session at once.
+    ledger.waiting_for_end.drain(..).for_each(|reply| reply.send(Ok(ControlReply::Done(Empty {}))));
+    let failure =
+        outcome.clone().err().unwrap_or_else(|| Failure::new(ErrorCode::SessionEnded, "the session has ended"));
+    commands.close();
+    while let Some(command) = commands.recv().await {
+        refuse(*command, &failure, &*sink);
+    }
+    outcome
+}
+
+/// Answers a command for which there is no open session.
+pub fn refuse(command: Command, failure: &Failure, sink: &dyn Sink) {
+    match command {
+        Command::Prompt(prompt) => sink.send(Event::Result(refusal(prompt.label, failure.clone()))),
+        Command::Control(Control::End(_), reply) => reply.send(Ok(ControlReply::Done(Empty {}))),
+        Command::Control(_, reply) => reply.send(Err(failure.clone())),
+        Command::Drain => {}
+    }
+}
+
+async fn open(parts: Parts, sink: Arc<dyn Sink>, ledger: &mut Ledger) -> Result<(Arc<Agent>, Conversation), Failure> {
+    let Parts { config, policy, store, provider, tools, keepers, mut notices } = parts;
+    let journal = store.open(&config.cwd, &config.start).await?;
+    let mut restored = Conversation::read(&*journal).await?;
+    ledger.bill = std::mem::take(&mut restored.bill);
+    ledger.known_uuids = std::mem::take(&mut restored.message_uuids);
+    if let [first, ..] = restored.damaged_lines[..] {
+        let count = restored.damaged_lines.len();
+        notices.push(format!("{count} damaged lines of the journal were skipped, the first at line {first}"));
+    }
+    tracing::debug!(session = %journal.session_id(), cwd = %config.cwd.display(), "session opened");
+    let agent = Arc::new(Agent {
+        workspace: Arc::new(Workspace::new(&config.cwd, keepers)),
+        outbox: Outbox::new(sink, journal.session_id()),
+        policy: Mutex::new(Arc::new(policy)),
+        env: Mutex::new(config.env.clone()),
+        notices: Mutex::new(notices),
+        config,
+        provider,
+        tools,
+        journal,
+    });
+    let conversation = Conversation::new(restored, &agent);
+    Ok((agent, conversation))
+}
+
+async fn keep_actor_running(
+    agent: &Arc<Agent>,
+    conversation: Conversation,
+    ledger: &mut Ledger,
+    commands: &mut Commands,
+    turn_ended: &Notify,
+) -> Result<(), Failure> {
+    let (mut conversation, mut panics) = (Some(conversation), Vec::new());
+    loop {
+        let actor = Actor { agent, ledger, commands, turn_ended, conversation: conversation.take() };
+        let Err(panic) = catch_panic(actor.run()).await else { return Ok(()) };
+        let failure = crashed(&panic);
+        ledger.running.iter().for_each(|running| running.halt.request(failure.clone()));
+        if let Some((_, outcome)) = turn_end(&mut ledger.running).await {
+            ledger.settle_running(agent, outcome);
+        }
+        ledger.cancel_queue(&failure);
+        ledger.next_to_run(agent);
+        panics.retain(|at: &Instant| at.elapsed() < PANIC_WINDOW);
+        panics.push(Instant::now());
+        if panics.len() == MAX_PANICS {
+            return Err(failure);
+        }
+    }
+}
+
+async fn sync_after_turns<Never>(agent: &Agent, turn_ended: &Notify) -> Never {
+    loop {
+        turn_ended.notified().await;
+        tokio::time::sleep(SYNC_DELAY).await;
+        sync(agent).await;
+    }
+}
+
+async fn sync(agent: &Agent) {
+    if let Err(failure) = agent.journal.sync().await {
+        agent.outbox.warn(format!("the last turn may not survive a power loss: {failure}"));
+    }
+}
+
+fn crashed(panic: &str) -> Failure {
+    Failure::new(ErrorCode::InternalError, format!("the session crashed: {panic}"))
+}

@@ -1,0 +1,55 @@
+//! JSON as other programs really write and read it.
+
+use std::borrow::Cow;
+
+use serde::{Serialize, de::DeserializeOwned};
+
+/// Parses JSON in which a string may hold half of a surrogate pair.
+pub fn parse<T: DeserializeOwned>(text: &str) -> serde_json::Result<T> {
+    serde_json::from_str(&without_lone_surrogates(text))
+}
+
+/// JavaScript and Python write a lone surrogate when a string was cut inside an emoji. It becomes U+FFFD.
+pub fn without_lone_surrogates(text: &str) -> Cow<'_, str> {
+    let unit_at = |at: usize| u16::from_str_radix(text.get(at..at + 6)?.strip_prefix("\\u")?, 16).ok();
+    let mut repaired = Cow::Borrowed(text);
+    let mut escape_end = 0;
+    for at in memchr::memchr_iter(b'\\', text.as_bytes()) {
+        if at < escape_end {
+            continue;
+        }
+        escape_end = at + 2;
+        match unit_at(at) {
+            Some(0xD800..=0xDBFF) if matches!(unit_at(at + 6), Some(0xDC00..=0xDFFF)) => escape_end = at + 12,
+            Some(0xD800..=0xDFFF) => repaired.to_mut().replace_range(at..at + 6, "\\ufffd"),
+            _ => {}
+        }
+    }
+    repaired
+}
+
+/// Appends `value` to `out`.
+pub fn write(out: &mut Vec<u8>, value: &(impl Serialize + ?Sized)) {
+    // A `Vec` cannot fail, and every map that we write has string keys.
+    if let Err(error) = serde_json::to_writer(out, value) {
+        unreachable!("a value could not be written as JSON: {error}");
+    }
+}
+
+/// Appends `value` as one line. U+2028 and U+2029 are escaped, since some line readers split at them.
+pub fn write_line(out: &mut Vec<u8>, value: &impl Serialize) {
+    let start = out.len();
+    write(out, value);
+    let line = &out[start..];
+    let breaks_at = |at: usize| matches!(line[at..], [b'\n', ..] | [0xE2, 0x80, 0xA8 | 0xA9, ..]);
+    if memchr::memchr2_iter(b'\n', 0xE2, line).any(breaks_at) {
+        // A raw newline can only be white space, inside JSON that a provider wrote.
+        let escaped = String::from_utf8_lossy(line)
+            .replace('\u{2028}', "\\u2028")
+            .replace('\u{2029}', "\\u2029")
+            .replace('\n', " ");
+        out.truncate(start);
+        out.extend_from_slice(escaped.as_bytes());
+    }
+    out.push(b'\n');
+}

@@ -1,0 +1,31 @@
+//! Text from files, and cutting text to size.
+
+use std::{borrow::Cow, fs::File, io, io::Read, path::Path};
+
+/// Decodes UTF-8, or UTF-16 with a byte order mark, replacing bad bytes.
+pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
+    encoding_rs::UTF_8.decode(bytes).0
+}
+
+/// Reads all of `source`, or fails as soon as it passes `limit` bytes.
+pub fn read_at_most(source: impl Read, limit: usize) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    source.take(limit as u64 + 1).read_to_end(&mut bytes)?;
+    if bytes.len() > limit {
+        return Err(io::Error::new(io::ErrorKind::FileTooLarge, format!("it is over the limit of {}", size(limit))));
+    }
+    Ok(bytes)
+}
+
+pub fn read_file(path: &Path, limit: usize) -> io::Result<String> {
+    Ok(decode(&read_at_most(File::open(path)?, limit)?).into_owned())
+}
+
+/// The start of `text`, in at most `limit` bytes and an ellipsis.
+pub fn clip(text: &str, limit: usize) -> Cow<'_, str> {
+    if text.len() <= limit { text.into() } else { format!("{}…", &text[..text.floor_char_boundary(limit)]).into() }
+}
+
+pub fn size(bytes: usize) -> String {
+    if bytes >= 1 << 20 { format!("{} MiB", bytes >> 20) } else { format!("{} KiB", bytes >> 10) }
+}

@@ -1,0 +1,93 @@
+//! Glob: find files by name.
+
+use std::{cmp::Reverse, collections::BinaryHeap, path::PathBuf, sync::LazyLock, time::SystemTime};
+
+use async_trait::async_trait;
+use ignore::types::Types;
+use parking_lot::Mutex;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{
+    Tool, ToolContext, ToolError, ToolOutput, parse_input, spec_for,
+    walk::{PathFilter, Walk},
+};
+use crate::{permission::Access, provider::ToolSpec, support::task::blocking};
+
+const MAX_FILES: usize = 200;
+
+const DESCRIPTION: &str = "Find files by glob, such as src/**/*.rs, newest first. A pattern with no slash matches at \
+    any depth. Files that git ignores are skipped, unless path points into their folder.";
+
+pub(super) struct Glob;
+
+#[derive(Deserialize, JsonSchema)]
+struct Input {
+    pattern: String,
+    /// Folder to search; the workspace by default
+    path: Option<String>,
+}
+
+#[async_trait]
+impl Tool for Glob {
+    fn name(&self) -> &str {
+        "Glob"
+    }
+
+    fn spec(&self) -> &ToolSpec {
+        static SPEC: LazyLock<ToolSpec> = LazyLock::new(|| spec_for::<Input>(Glob.name(), DESCRIPTION));
+        &SPEC
+    }
+
+    fn access(&self, input: &Value, context: &ToolContext) -> Result<Access, ToolError> {
+        Ok(Access::Search(parse_input::<Input>(input)?.root_and_pattern(context)?.0))
+    }
+
+    async fn run(&self, input: Value, context: ToolContext) -> Result<ToolOutput, ToolError> {
+        let input = parse_input(&input)?;
+        blocking(move || glob(&input, &context)).await
+    }
+}
+
+impl Input {
+    /// The pattern's leading folders belong to the root, which is what permission is judged on.
+    fn root_and_pattern(&self, context: &ToolContext) -> Result<(PathBuf, String), ToolError> {
+        let literal = &self.pattern[..self.pattern.find(['*', '?', '[', '{', '\\', '!']).unwrap_or(self.pattern.len())];
+        let (folders, rest) = self.pattern.split_at(literal.rfind('/').map_or(0, |slash| slash + 1));
+        let root = std::path::Path::new(self.path.as_deref().unwrap_or_default()).join(folders);
+        let anchor = if folders.is_empty() { "" } else { "./" };
+        Ok((context.locate(&root.to_string_lossy())?, format!("{anchor}{}", if rest.is_empty() { "**" } else { rest })))
+    }
+}
+
+fn glob(input: &Input, context: &ToolContext) -> Result<ToolOutput, ToolError> {
+    let (root, pattern) = input.root_and_pattern(context)?;
+    let walk = Walk { root: &root, filter: PathFilter::new([pattern.as_str()])?, types: Types::empty(), context };
+    let found = Mutex::new((0, BinaryHeap::new()));
+    let notes = walk.run(|| {
+        |entry: &ignore::DirEntry| {
+            let modified = entry.metadata().ok().and_then(|metadata| metadata.modified().ok());
+            let key = Reverse(modified.unwrap_or(SystemTime::UNIX_EPOCH));
+            let (total, newest) = &mut *found.lock();
+            *total += 1;
+            newest.push((key, entry.path().as_os_str().to_owned()));
+            if newest.len() > MAX_FILES {
+                newest.pop();
+            }
+            true
+        }
+    })?;
+    let (total, newest) = found.into_inner();
+    let display = |(_, path): (_, std::ffi::OsString)| context.workspace.display(path.as_ref()).to_string();
+    let names: Vec<String> = newest.into_sorted_vec().into_iter().map(display).collect();
+    let listing = match total {
+        0 => "No files match. Files that git ignores were skipped.".into(),
+        1..=MAX_FILES => names.join("\n"),
+        _ => format!("{}\n[The newest {MAX_FILES} of {total} files. Narrow the pattern.]", names.join("\n")),
+    };
+    Ok(ToolOutput::text(
+        listing + &notes,
+        json!({"filenames": names, "numFiles": total, "truncated": total > MAX_FILES}),
+    ))
+}

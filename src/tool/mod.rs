@@ -1,0 +1,124 @@
+//! The tools that a model can call, one file each, and what they share.
+
+mod bash;
+mod capture;
+mod edit;
+mod file_change;
+mod glob;
+mod grep;
+mod read;
+mod shell;
+mod text_file;
+mod walk;
+mod workspace;
+mod write;
+
+use std::{path::PathBuf, sync::Arc};
+
+use async_trait::async_trait;
+use schemars::{JsonSchema, Schema, generate::SchemaSettings, transform::RecursiveTransform};
+use serde::Deserialize;
+use serde_json::Value;
+use tokio_util::sync::CancellationToken;
+pub use workspace::Workspace;
+
+use crate::{
+    config::Environment,
+    permission::{Access, path::real_path},
+    protocol::Content,
+    provider::ToolSpec,
+};
+
+#[async_trait]
+pub trait Tool: Send + Sync {
+    fn name(&self) -> &str;
+
+    fn spec(&self) -> &ToolSpec;
+
+    /// What a call with this input would do. It has no effects.
+    fn access(&self, input: &Value, context: &ToolContext) -> Result<Access, ToolError>;
+
+    /// A call with effects must end soon after `context.cancel` fires, and say truly how far it got.
+    async fn run(&self, input: Value, context: ToolContext) -> Result<ToolOutput, ToolError>;
+}
+
+pub fn built_in() -> Vec<Arc<dyn Tool>> {
+    vec![
+        Arc::new(read::Read),
+        Arc::new(edit::Edit),
+        Arc::new(write::Write),
+        Arc::new(glob::Glob),
+        Arc::new(grep::Grep),
+        Arc::new(bash::Bash),
+    ]
+}
+
+#[derive(Clone)]
+pub struct ToolContext {
+    pub workspace: Arc<Workspace>,
+    pub env: Environment,
+    pub cancel: CancellationToken,
+}
+
+#[derive(Debug)]
+pub struct ToolOutput {
+    /// For the model.
+    pub content: Content,
+    /// For the host's display. It never holds a whole file.
+    pub details: Value,
+}
+
+impl ToolOutput {
+    pub fn text(text: String, details: Value) -> Self {
+        Self { content: Content::Text(text), details }
+    }
+}
+
+/// Written for the model: what went wrong, and what to do instead.
+#[derive(Debug)]
+pub struct ToolError(pub String);
+
+impl<T: Into<String>> From<T> for ToolError {
+    fn from(message: T) -> Self {
+        Self(message.into())
+    }
+}
+
+impl ToolContext {
+    /// A path as the model gave it, made absolute.
+    pub fn absolute(&self, given: &str) -> PathBuf {
+        let in_home = given.strip_prefix("~/").and_then(|rest| Some(self.env.user_home()?.join(rest)));
+        in_home.unwrap_or_else(|| self.workspace.root.join(given))
+    }
+
+    /// Where that path really leads.
+    fn locate(&self, given: &str) -> Result<PathBuf, ToolError> {
+        if given.contains('\0') {
+            return Err("A path cannot hold a NUL character.".into());
+        }
+        real_path(&self.absolute(given)).map_err(|error| format!("Cannot follow the path: {error}.").into())
+    }
+}
+
+fn parse_input<'a, T: Deserialize<'a>>(input: &'a Value) -> Result<T, ToolError> {
+    serde_path_to_error::deserialize(input)
+        .map_err(|error| format!("Invalid input: {error}. Check the tool's schema and call it again.").into())
+}
+
+/// A spec whose schema is that of the input type, without what only costs tokens or trips strict servers.
+fn spec_for<Input: JsonSchema>(name: &str, description: &str) -> ToolSpec {
+    let simplify = RecursiveTransform(|schema: &mut Schema| {
+        for key in ["title", "format", "minimum", "default"] {
+            schema.remove(key);
+        }
+        if let Some(Value::Array(types)) = schema.get("type") {
+            schema.insert("type".into(), types.first().cloned().into());
+        }
+    });
+    let settings = SchemaSettings::draft07().with_transform(simplify).with(|settings| {
+        settings.meta_schema = None;
+        settings.inline_subschemas = true;
+    });
+    let input_schema = settings.into_generator().into_root_schema_for::<Input>().into();
+    ToolSpec { name: name.into(), description: description.into(), input_schema }
+}

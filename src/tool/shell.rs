@@ -1,0 +1,124 @@
+//! A session's shell: running commands, the folder that carries over, and the processes that commands leave behind.
+
+use std::{
+    io,
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::Duration,
+};
+
+use parking_lot::Mutex;
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
+
+use super::{ToolContext, capture::Capture};
+use crate::process::{Child, Job, Keepers, Pipes, SIDE_CHANNEL_FD, Stream};
+
+/// Commands of one session whose children may still run.
+const MAX_LINGERING: usize = 64;
+/// Output that nobody will see is read at this pace, so that an endless printer cannot take a core.
+const DISCARD_PAUSE: Duration = Duration::from_millis(10);
+
+/// Nobody can type, so git must not wait for an editor or a password.
+const UNATTENDED: [(&str, &str); 2] = [("GIT_EDITOR", "true"), ("GIT_TERMINAL_PROMPT", "0")];
+
+pub(super) struct Shell {
+    keepers: Arc<Keepers>,
+    cwd: Mutex<PathBuf>,
+    lingering: TaskTracker,
+    closed: CancellationToken,
+}
+
+pub(super) struct Finished {
+    pub stdout: String,
+    pub stderr: String,
+    pub ending: Ending,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) enum Ending {
+    Exited(i32),
+    /// It left processes running, and the session had too many of those already.
+    Crowded,
+    TimedOut,
+    Interrupted,
+}
+
+impl Shell {
+    pub fn new(cwd: &Path, keepers: Arc<Keepers>) -> Self {
+        Self { keepers, cwd: Mutex::new(cwd.into()), lingering: TaskTracker::new(), closed: CancellationToken::new() }
+    }
+
+    pub fn cwd(&self) -> PathBuf {
+        self.cwd.lock().clone()
+    }
+
+    pub fn set_cwd(&self, cwd: &Path) {
+        cwd.clone_into(&mut self.cwd.lock());
+    }
+
+    pub async fn close(&self) {
+        self.closed.cancel();
+        self.lingering.close();
+        self.lingering.wait().await;
+    }
+
+    pub async fn run(&self, command: &str, limit: Duration, context: &ToolContext) -> io::Result<Finished> {
+        let (mut child, mut pipes) = self.keepers.spawn(&self.job(command, context)).await?;
+        let (mut stdout, mut stderr, mut side) = (Capture::default(), Capture::default(), Capture::default());
+        let mut keep = |stream: Stream, bytes: &[u8]| match stream {
+            Stream::Stdout => stdout.push(bytes),
+            Stream::Stderr => stderr.push(bytes),
+            Stream::Side => side.push(bytes),
+        };
+        let (ending, left_descendants) = tokio::select! {
+            exit = child.exit() => exit.map(|exit| (Ending::Exited(exit.code), exit.left_descendants))?,
+            never = async { loop { pipes.read(&mut keep).await } } => never,
+            () = tokio::time::sleep(limit) => (Ending::TimedOut, false),
+            () = context.cancel.cancelled() => (Ending::Interrupted, false),
+        };
+        let ending = if left_descendants && self.lingering.len() < MAX_LINGERING {
+            pipes.read_ready(&mut keep);
+            self.lingering.spawn(linger(child, pipes, self.keepers.clone(), self.closed.clone()));
+            ending
+        } else {
+            self.keepers.release(child).await;
+            pipes.read_ready(&mut keep);
+            if left_descendants { Ending::Crowded } else { ending }
+        };
+        if let Some(cwd) = side.into_text().strip_suffix('\n').map(Path::new).filter(|cwd| cwd.is_absolute()) {
+            self.set_cwd(cwd);
+        }
+        Ok(Finished { stdout: stdout.into_text(), stderr: stderr.into_text(), ending })
+    }
+
+    fn job(&self, command: &str, context: &ToolContext) -> Job {
+        // With a trap, bash must fork for its last command, so it is set only where the folder may change.
+        let mut words = command.split(|c: char| c.is_whitespace() || ";&|(){}\"'\\".contains(c));
+        let script = if words.any(|word| matches!(word, "cd" | "pushd" | "popd" | "source" | "." | "eval")) {
+            format!("trap '{{ builtin pwd -P >&{SIDE_CHANNEL_FD}; }} 2>/dev/null' EXIT; {command}")
+        } else {
+            command.into()
+        };
+        let cwd = self.cwd().into_os_string();
+        let mut env: Vec<_> = context.env.for_children().map(|(name, value)| (name.into(), value.into())).collect();
+        env.extend(UNATTENDED.map(|(name, value)| (name.into(), value.into())));
+        env.push(("PWD".into(), cwd.clone()));
+        Job { program: "bash".into(), args: vec!["-c".into(), "--".into(), script], cwd, env }
+    }
+}
+
+/// Keeps a command's children until they or the session end. Closing their pipes would kill those that print.
+async fn linger(mut child: Child, mut pipes: Pipes, keepers: Arc<Keepers>, closed: CancellationToken) {
+    let discard = async {
+        loop {
+            pipes.read(&mut |_, _| {}).await;
+            tokio::time::sleep(DISCARD_PAUSE).await;
+        }
+    };
+    tokio::select! {
+        () = child.emptied() => {}
+        () = closed.cancelled() => {}
+        never = discard => never,
+    }
+    keepers.release(child).await;
+}

@@ -1,0 +1,96 @@
+//! Walking a tree for Glob and Grep, as ripgrep does: ignore files apply, and links are not followed.
+
+use std::{
+    path::Path,
+    sync::atomic::{AtomicBool, AtomicUsize, Ordering},
+    time::{Duration, Instant},
+};
+
+use globset::{GlobBuilder, GlobSet};
+use ignore::{DirEntry, WalkBuilder, WalkState, types::Types};
+
+use super::{ToolContext, ToolError};
+
+const TIME_LIMIT: Duration = Duration::from_secs(60);
+const VERSION_CONTROL_FOLDERS: [&str; 4] = [".git", ".hg", ".svn", ".jj"];
+
+/// Globs on a path below a root. As in `.gitignore`, one without a slash matches at any depth.
+pub(super) struct PathFilter {
+    include: GlobSet,
+    exclude: GlobSet,
+}
+
+impl PathFilter {
+    pub fn new<'a>(patterns: impl IntoIterator<Item = &'a str>) -> Result<Self, ToolError> {
+        let invalid = |error: globset::Error| ToolError(format!("Invalid glob: {error}."));
+        let (mut include, mut exclude) = (GlobSet::builder(), GlobSet::builder());
+        for pattern in patterns {
+            let (set, pattern) = pattern.strip_prefix('!').map_or((&mut include, pattern), |rest| (&mut exclude, rest));
+            let anywhere = if pattern.contains('/') { "" } else { "**/" };
+            let pattern = format!("{anywhere}{}", pattern.strip_prefix("./").unwrap_or(pattern));
+            set.add(GlobBuilder::new(&pattern).literal_separator(true).build().map_err(invalid)?);
+        }
+        Ok(Self { include: include.build().map_err(invalid)?, exclude: exclude.build().map_err(invalid)? })
+    }
+
+    fn admits(&self, relative: &Path) -> bool {
+        (self.include.is_empty() || self.include.is_match(relative))
+            && (self.exclude.is_empty() || !relative.ancestors().any(|part| self.exclude.is_match(part)))
+    }
+}
+
+pub(super) struct Walk<'a> {
+    pub root: &'a Path,
+    pub filter: PathFilter,
+    pub types: Types,
+    pub context: &'a ToolContext,
+}
+
+impl Walk<'_> {
+    /// Visits each file from several threads, with a visitor for each. A visitor says whether it could read the file.
+    /// Returns notes on what was missed.
+    pub fn run<Visit: FnMut(&DirEntry) -> bool + Send>(
+        &self,
+        visitor: impl Fn() -> Visit,
+    ) -> Result<String, ToolError> {
+        let metadata = self.root.metadata().map_err(|error| self.context.workspace.open_error(self.root, &error))?;
+        let (deadline, timed_out, unreadable) =
+            (Instant::now() + TIME_LIMIT, AtomicBool::new(false), AtomicUsize::new(0));
+        let step = |entry: Result<DirEntry, ignore::Error>, visit: &mut Visit| {
+            if self.context.cancel.is_cancelled() || Instant::now() > deadline {
+                timed_out.store(true, Ordering::Relaxed);
+                return WalkState::Quit;
+            }
+            if !entry.is_ok_and(|entry| !self.wants(&entry) || visit(&entry)) {
+                unreadable.fetch_add(1, Ordering::Relaxed);
+            }
+            WalkState::Continue
+        };
+        let mut builder = WalkBuilder::new(self.root);
+        builder.hidden(false).types(self.types.clone()).current_dir(&self.context.workspace.root);
+        builder.filter_entry(|entry| !VERSION_CONTROL_FOLDERS.iter().any(|name| entry.file_name() == *name));
+        if metadata.is_dir() {
+            builder.build_parallel().run(|| {
+                let mut visit = visitor();
+                Box::new(move |entry| step(entry, &mut visit))
+            });
+        } else {
+            for entry in builder.build() {
+                step(entry, &mut visitor());
+            }
+        }
+        let mut notes = String::new();
+        if timed_out.into_inner() {
+            notes.push_str("\n[Stopped after 60 s, so this is incomplete. Narrow the path.]");
+        }
+        if let count @ 1.. = unreadable.into_inner() {
+            notes.push_str(&format!("\n[{count} files or folders could not be read.]"));
+        }
+        Ok(notes)
+    }
+
+    fn wants(&self, entry: &DirEntry) -> bool {
+        let relative = entry.path().strip_prefix(self.root).unwrap_or(entry.path());
+        entry.file_type().is_some_and(|kind| !kind.is_dir()) && (entry.depth() == 0 || self.filter.admits(relative))
+    }
+}
