@@ -4,23 +4,23 @@ use serde_json::Value;
 
 use super::{Agent, Assignment, Halt, tool_calls::context};
 use crate::{
-    permission::{Access, Decision, decide},
+    permission::{Decision, decide},
     protocol::{AgentRequest, Approval, CanUseTool, DenialKind, PermissionDenial, SystemEvent, ToolUse},
     tool::{Tool, ToolError},
 };
 
-/// The input that may run, and what it will do.
+/// The input that may run.
 pub(super) async fn authorize(
     agent: &Agent,
     job: &Assignment,
     tool: &dyn Tool,
     call: &ToolUse,
-) -> Result<(Value, Access), ToolError> {
+) -> Result<Value, ToolError> {
     let gate = Gate { agent, job, call };
     let tool_context = context(agent, job);
     let access = tool.access(&call.input, &tool_context)?;
     let (reason, blocked_path) = match decide(&agent.policy(), tool.name(), &access) {
-        Decision::Allow => return Ok((call.input.clone(), access)),
+        Decision::Allow => return Ok(call.input.clone()),
         Decision::Deny { reason, kind } => return Err(gate.deny(format!("{} was denied: {reason}.", call.name), kind)),
         Decision::Ask { reason, remedy, .. } if !agent.config.permissions.ask_host => {
             let message = format!(
@@ -52,7 +52,7 @@ pub(super) async fn authorize(
         _ if input == shown && approved != access => {
             Err(gate.deny("Not run: the path led elsewhere by the time it was approved.".into(), DenialKind::Error))
         }
-        _ => Ok((input, approved)),
+        _ => Ok(input),
     }
 }
 

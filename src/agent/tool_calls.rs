@@ -42,10 +42,7 @@ impl Turn<'_> {
     pub(super) async fn run_tools(&mut self, calls: Vec<Call>) -> Result<(), Failure> {
         let (agent, job) = (self.agent, self.job);
         job.tally.lock().running_tools = true;
-        let is_read_only = |call: &Call| {
-            let access = find_tool(agent, call).and_then(|tool| tool.access(&call.request.input, &context(agent, job)));
-            access.is_ok_and(|access| access.is_read_only())
-        };
+        let is_read_only = |call: &Call| find_tool(agent, call).is_ok_and(Tool::is_read_only);
         for group in calls.chunk_by(|call, next| is_read_only(call) && is_read_only(next)) {
             // A halt is not lost here: each call sees it, and answers that it did not run.
             let _ = self.host_is_ready().await;
@@ -94,11 +91,11 @@ async fn authorize_and_run(agent: &Agent, job: &Assignment, call: &Call) -> Resu
     job.halt.check().map_err(|halt| not_run(&halt))?;
     let tool = find_tool(agent, call)?;
     let approved = job.halt.unless_requested(approval::authorize(agent, job, tool, &call.request)).await;
-    let (input, access) = approved.map_err(|halt| not_run(&halt))??;
+    let input = approved.map_err(|halt| not_run(&halt))??;
     let mut running = tool.run(input, context(agent, job));
     match job.halt.unless_requested(&mut running).await {
         Ok(outcome) => outcome,
-        Err(halt) if access.is_read_only() => Err(not_run(&halt)),
+        Err(halt) if tool.is_read_only() => Err(not_run(&halt)),
         Err(_) => tokio::time::timeout(STOP_LIMIT, running)
             .await
             .unwrap_or_else(|_| Err("Interrupted. The call may have done part of its work.".into())),

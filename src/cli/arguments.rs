@@ -1,6 +1,6 @@
 //! The flags of the process. Those of a session are `protocol::Options`.
 
-use std::{any::TypeId, ffi::OsString, path::PathBuf};
+use std::{any::TypeId, cmp::Ordering, ffi::OsString, path::PathBuf};
 
 use clap::{
     Arg, ArgAction, ColorChoice, CommandFactory, FromArgMatches, Parser, builder::BoolishValueParser,
@@ -105,10 +105,17 @@ impl Arguments {
         let source = |id: &str| matches.value_source(id).filter(|source| *source != ValueSource::DefaultValue);
         let mode_source = source("permission_mode");
         let shorthand_source = source("plan").max(source("dangerously_skip_permissions"));
+        let prompt_order =
+            source("system_prompt").zip(source("system_prompt_file")).map(|(text, file)| text.cmp(&file));
         let mut arguments = Self::from_arg_matches_mut(&mut matches).unwrap_or_else(|error| error.exit());
         // A mode on the command line beats a shorthand in a variable.
         if shorthand_source >= mode_source {
             arguments.apply_mode_shorthand();
+        }
+        match prompt_order {
+            Some(Ordering::Equal) => return Err(Failure::invalid_option("give --system-prompt or its file, not both")),
+            Some(Ordering::Greater) => arguments.options.system_prompt_file = None,
+            _ => {}
         }
         if arguments.input_format == InputFormat::StreamJson && !arguments.version {
             if arguments.output_format != Format::StreamJson {
@@ -146,9 +153,14 @@ fn as_switch(flag: Arg) -> Arg {
     if flag.get_value_parser().type_id() != TypeId::of::<bool>() {
         return flag;
     }
-    let flag = flag.value_parser(BoolishValueParser::new()).hide_possible_values(true);
+    let flag = flag.value_parser(BoolishValueParser::new());
     match flag.get_action() {
-        ArgAction::Set => flag.num_args(0..=1).require_equals(true).default_missing_value("true").value_name("BOOL"),
+        ArgAction::Set => flag
+            .hide_possible_values(true)
+            .num_args(0..=1)
+            .require_equals(true)
+            .default_missing_value("true")
+            .value_name("BOOL"),
         _ => flag,
     }
 }

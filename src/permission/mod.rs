@@ -26,10 +26,6 @@ pub enum Access {
 }
 
 impl Access {
-    pub fn is_read_only(&self) -> bool {
-        matches!(self, Self::Read(_) | Self::Search(_))
-    }
-
     fn path(&self) -> Option<&Path> {
         match self {
             Self::Read(path) | Self::Search(path) | Self::Write(path) => Some(path),

@@ -40,6 +40,10 @@ impl Tool for Glob {
         &SPEC
     }
 
+    fn is_read_only(&self) -> bool {
+        true
+    }
+
     fn access(&self, input: &Value, context: &ToolContext) -> Result<Access, ToolError> {
         Ok(Access::Search(parse_input::<Input>(input)?.root_and_pattern(context)?.0))
     }

@@ -35,6 +35,11 @@ pub trait Tool: Send + Sync {
 
     fn spec(&self) -> &ToolSpec;
 
+    /// Calls of such a tool may run side by side, and be abandoned.
+    fn is_read_only(&self) -> bool {
+        false
+    }
+
     /// What a call with this input would do. It has no effects.
     fn access(&self, input: &Value, context: &ToolContext) -> Result<Access, ToolError>;
 

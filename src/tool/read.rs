@@ -58,6 +58,10 @@ impl Tool for Read {
         &SPEC
     }
 
+    fn is_read_only(&self) -> bool {
+        true
+    }
+
     fn access(&self, input: &Value, context: &ToolContext) -> Result<Access, ToolError> {
         context.locate(&parse_input::<Input>(input)?.file_path).map(Access::Read)
     }

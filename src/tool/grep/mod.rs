@@ -92,6 +92,10 @@ impl Tool for Grep {
         &SPEC
     }
 
+    fn is_read_only(&self) -> bool {
+        true
+    }
+
     fn access(&self, input: &Value, context: &ToolContext) -> Result<Access, ToolError> {
         parse_input::<Input>(input)?.root(context).map(Access::Search)
     }
