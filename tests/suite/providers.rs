@@ -1,0 +1,195 @@
+//! Model APIs: failures, retries, odd streams, keys and cost.
+
+use crate::support::*;
+
+fn chat_stream(deltas: &[Value], finish: Option<&str>) -> Step {
+    let chunks = deltas.iter().map(|delta| json!({"choices": [{"delta": delta}]}));
+    let chunks = chunks.chain([json!({"choices": [{"delta": {}, "finish_reason": finish}]})]);
+    Step::raw(chunks.map(|chunk| format!(": comment\n\ndata: {chunk}\n\n")).collect::<String>() + "data: [DONE]\n\n")
+}
+
+#[test]
+fn a_failure_is_never_a_success() {
+    let failures = [
+        (401, "bad key", 1, "authentication_failed", 3),
+        (403, "not yours", 1, "forbidden", 4),
+        (400, "no such field", 1, "invalid_request", 1),
+        (400, "prompt is too long: 9 > 8", 1, "context_overflow", 1),
+        (404, "model: nope", 1, "model_not_found", 1),
+        (429, "insufficient_quota", 1, "billing_error", 1),
+        (429, "slow down", 3, "rate_limit", 5),
+        (500, "oops", 3, "server_error", 7),
+        (529, "busy", 3, "overloaded", 7),
+    ];
+    for (api, (code, message, attempts, error_code, exit)) in
+        APIS.into_iter().flat_map(|api| failures.map(|f| (api, f)))
+    {
+        let case = Case::new();
+        case.model.script(vec![status(code, message); attempts]);
+        let run = case.run(&[api, &["-p", "go", "--max-retries", "2", "--output-format", "json"]].concat());
+        let expected = json!({"subtype": "error_during_execution", "is_error": true, "terminal_reason": "api_error",
+            "api_error_status": code, "error_code": error_code, "usage_incomplete": false});
+        assert_fields(&check_frame(&run.stdout), expected);
+        assert_has(&run.stderr, message);
+        assert_eq!((run.code, case.model.count()), (exit, attempts));
+    }
+}
+
+#[test]
+fn an_api_error_is_shown_to_the_host_and_not_to_the_model() {
+    let case = Case::new();
+    let mut agent = case.start(&[]);
+    case.turn(&mut agent, [status(401, &format!("the key {KEY} is wrong"))]);
+    assert_fields(
+        agent.all("assistant")[0],
+        json!({"error": "authentication_failed", "message": {"model": "<synthetic>"}}),
+    );
+    assert_lacks(&json!(agent.frames).to_string(), KEY);
+    assert_lacks(&case.still_works(&mut agent), "is wrong");
+}
+
+#[test]
+fn a_stalled_or_cut_stream_is_retried_without_doubled_text() {
+    for (api, fault) in APIS.into_iter().flat_map(|api| [Step::stalled, Step::cut].map(|fault| (api, fault))) {
+        let case = Case::new();
+        let mut agent = case.start(&[api, &["--idle-timeout", "1", "--max-retries", "1"]].concat());
+        let result = case.turn(&mut agent, [fault(text("half of it")), text("whole")]);
+        assert_fields(&result, json!({"result": "whole", "num_turns": 1, "usage_incomplete": true}));
+        assert_eq!(agent.kinds(), ["init", "api_retry", "assistant", "result"]);
+        assert_fields(agent.all("api_retry")[0], json!({"attempt": 1, "max_retries": 1, "error_status": null}));
+        assert_lacks(&case.still_works(&mut agent), "half");
+    }
+}
+
+#[test]
+fn when_retries_run_out_the_failed_attempts_are_still_counted() {
+    let case = Case::new();
+    let mut agent = case.start(&["--idle-timeout", "1", "--max-retries", "1"]);
+    let result = case.turn(&mut agent, [text("a b").stalled(), text("a b").stalled()]);
+    assert_fields(
+        &result,
+        json!({"error_code": "network_error", "usage": {"input_tokens": 200}, "usage_incomplete": true}),
+    );
+}
+
+#[test]
+fn no_call_runs_from_a_stream_that_did_not_end_well() {
+    for (api, events) in APIS.into_iter().zip([7, 4]).flat_map(|(api, all)| (1..=all).map(move |count| (api, count))) {
+        let case = Case::new();
+        let mut agent = case.start(&[api, &EDITS, &["--max-retries", "0"]].concat());
+        assert_eq!(case.turn(&mut agent, [write("a", "x").cut_after(events)])["error_code"], "network_error");
+        assert!(!case.exists("a"));
+        case.still_works(&mut agent);
+    }
+}
+
+#[test]
+fn an_error_inside_a_stream_is_classified() {
+    let overloaded = r#"{"type":"error","error":{"type":"overloaded_error","message":"Overloaded"}}"#;
+    let text_then_error =
+        "data: {\"choices\":[{\"delta\":{\"content\":\"so\"}}]}\n\ndata: {\"error\":{\"code\":429}}\n\n";
+    let page = Step { headers: vec![("content-type", "text/html".into())], ..Step::raw("<html>Sign in</html>") };
+    for (api, step, code) in [
+        (APIS[0], Step::raw(format!("event: error\ndata: {overloaded}\n\n")), "overloaded"),
+        (APIS[0], Step::raw("data: {broken\n\n"), "invalid_reply"),
+        (APIS[0], page, "invalid_request"),
+        (APIS[1], Step::raw(text_then_error), "rate_limit"),
+        (APIS[1], chat_stream(&[json!({"content": "no finish reason"})], None), "invalid_reply"),
+    ] {
+        let case = Case::new();
+        let mut agent = case.start(&[api, &["--max-retries", "0"]].concat());
+        assert_eq!(case.turn(&mut agent, [step])["error_code"], code);
+    }
+}
+
+#[test]
+fn the_provider_can_forbid_a_retry_or_ask_for_too_long_a_wait() {
+    for header in [("x-should-retry", "false".to_owned()), ("retry-after", "3600".into())] {
+        let case = Case::new();
+        let result = case.turn(&mut case.start(&[]), [Step { headers: vec![header], ..status(500, "oops") }]);
+        assert_eq!((&result["error_code"], case.model.count()), (&json!("server_error"), 1));
+    }
+}
+
+#[test]
+fn calls_are_put_together_however_a_chat_server_numbers_them() {
+    let piece = |index: Value, id: Value, name: Value, arguments: &str| json!({"tool_calls": [{"index": index, "id": id, "function": {"name": name, "arguments": arguments}}]});
+    let whole =
+        |index: Value, id: Value, file: &str| piece(index, id, "Read".into(), &json!({"file_path": file}).to_string());
+    let null = || Value::Null;
+    let streams = [
+        vec![whole(0.into(), "x".into(), "a"), whole(0.into(), "y".into(), "b")],
+        vec![whole(null(), "x".into(), "a"), whole(null(), "y".into(), "b")],
+        vec![whole(null(), null(), "a"), whole(null(), null(), "b")],
+        vec![whole(0.into(), "same".into(), "a"), whole(1.into(), "same".into(), "b")],
+        vec![
+            piece(1.into(), "x".into(), "Read".into(), ""),
+            piece(2.into(), null(), null(), "{\"file_path\""),
+            piece(1.into(), "".into(), "".into(), "{\"file_path\""),
+            piece(2.into(), "y".into(), "Read".into(), ":\"b\"}"),
+            piece(1.into(), null(), null(), ":\"a\"}"),
+        ],
+    ];
+    let case = Case::new();
+    ["a", "b"].iter().for_each(|name| drop(case.write(name, name)));
+    for stream in streams {
+        let mut agent = case.start(&CHAT);
+        case.turn(&mut agent, [chat_stream(&stream, Some("stop")), text("done")]);
+        let told: Vec<String> = agent.frames.iter().filter_map(Told::in_frame).map(|told| told.text).collect();
+        assert_eq!(told, ["1\ta\n", "1\tb\n"], "{stream:?}");
+    }
+}
+
+#[test]
+fn costs_are_exact_and_add_up_across_turns_and_resume() {
+    for api in APIS {
+        let case = Case::new();
+        let session = new_id();
+        let mut agent = case.start(&[api, &["--session-id", &session]].concat());
+        let step = || Step { usage: Some([1_000_000, 100_000, 2_000_000, 400_000]), ..text("fine") };
+        let usage = json!({"input_tokens": 1_000_000, "output_tokens": 100_000,
+            "cache_read_input_tokens": 2_000_000, "cache_creation_input_tokens": 400_000});
+        // 3 for input, 1.5 for output, 0.6 for cache reads and 1.5 for cache writes.
+        assert_fields(
+            &case.turn(&mut agent, [step()]),
+            json!({"usage": usage, "turn_cost_usd": 6.6, "total_cost_usd": 6.6}),
+        );
+        agent.finish();
+        let mut agent = case.start(&[api, &["--resume", &session]].concat());
+        let totals = json!({MODEL: {"inputTokens": 2_000_000, "costUSD": 13.2, "contextWindow": 1_000_000}});
+        let expected = json!({"usage": usage, "turn_cost_usd": 6.6, "total_cost_usd": 13.2, "modelUsage": totals});
+        assert_fields(&case.turn(&mut agent, [step()]), expected);
+        agent.control("set_model", json!({"model": "haiku"}));
+        let long = Step { usage: Some([200_000, 0, 0, 0]), ..text("fine") };
+        assert_eq!(case.turn(&mut agent, [long])["turn_cost_usd"], 0.1);
+        agent.control("set_model", json!({"model": "claude-unheard-of"}));
+        assert_fields(&case.turn(&mut agent, [step()]), json!({"turn_cost_usd": null, "total_cost_usd": null}));
+    }
+}
+
+#[test]
+fn a_key_goes_only_to_its_own_provider() {
+    let case = Case::new();
+    case.model.otherwise(|_| text("alive"));
+    let sent = |flags: &[&str], then: Option<&str>| {
+        let mut agent = case.start(flags);
+        agent.control("set_model", json!({"model": then}));
+        case.still_works(&mut agent);
+        let Seen { path, headers, .. } = case.model.last();
+        let key = headers.get("x-api-key").or(headers.get("authorization"));
+        (path, key.map(|key| key.to_str().unwrap().to_owned()))
+    };
+    let (url, chat) = (format!("{}/v1/", case.model.url), "/v1/chat/completions".to_owned());
+    assert_eq!(sent(&["--base-url", &url], Some("gpt-6-luna")), ("/v1/messages".into(), Some(KEY.into())));
+    assert_eq!(sent(&[], Some("gpt-6-luna")), (chat.clone(), Some("Bearer sk-openai-0123456789ab".into())));
+    assert_eq!(sent(&["--base-url", &url, "-m", "qwen"], Some("opus")), (chat.clone(), None));
+    assert_eq!(sent(&["--provider", "local", "--base-url", &url], None), (chat, None));
+}
+
+#[test]
+fn a_redirect_is_not_followed() {
+    let (case, elsewhere) = (Case::new(), Model::start());
+    let moved = Step { headers: vec![("location", format!("{}/v1/messages", elsewhere.url))], ..status(307, "moved") };
+    assert_eq!(case.turn(&mut case.start(&[]), [moved])["api_error_status"], 307);
+    assert_eq!(elsewhere.count(), 0);
+}
