@@ -26,6 +26,10 @@ pub enum HostRequest {
     SetPermissionMode {
         mode: PermissionMode,
     },
+    /// Kills a background command, and replies once it is gone.
+    StopTask {
+        task_id: String,
+    },
     /// Interrupts, settles every prompt, replies and ends the session.
     EndSession,
     /// `end_session` for the whole process.
@@ -48,6 +52,8 @@ pub struct Initialize {
     /// Parts that together replace the built-in prompt.
     pub system_prompt: Option<Vec<String>>,
     pub append_system_prompt: Option<String>,
+    /// As `--settings`: an object, or the path of a file.
+    pub settings: Option<Value>,
     #[serde(flatten)]
     #[schemars(skip)]
     pub other: serde_json::Map<String, Value>,
@@ -114,6 +120,8 @@ pub struct Initialized {
     pub model: String,
     pub models: Vec<ModelChoice>,
     pub pid: u32,
+    /// A session opens only if all its settings apply.
+    pub settings_applied: bool,
     /// Keys of `options` that this version does not know.
     pub ignored_options: Vec<String>,
 }

@@ -1,4 +1,4 @@
-//! A session's options, defined once for flags, `HELMLINE_*` variables and `initialize.options`.
+//! A session's options, defined once for flags, `HELMLINE_*` variables, settings files and `initialize.options`.
 
 use std::{collections::BTreeMap, num::NonZero, path::PathBuf};
 
@@ -64,6 +64,10 @@ pub struct Options {
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true, help_heading = "Prompt")]
     pub append_system_prompt: Option<String>,
 
+    /// Discover nothing: no settings files and no instruction files, only what flags name
+    #[arg(long, help_heading = "Prompt")]
+    pub bare: Option<bool>,
+
     /// The id for a new session
     #[arg(long, value_name = "UUID", help_heading = "Sessions")]
     pub session_id: Option<Uuid>,
@@ -74,6 +78,15 @@ pub struct Options {
     /// The workspace [default: the current folder]
     #[arg(short = 'C', long, value_name = "DIR", help_heading = "Workspace")]
     pub workdir: Option<PathBuf>,
+    /// More folders that count as the workspace
+    #[arg(long, value_name = "DIRS", help_heading = "Workspace")]
+    pub add_dir: Option<Vec<PathBuf>>,
+    /// Let the repository's settings widen permissions and change the environment
+    #[arg(short, long, help_heading = "Workspace")]
+    pub trust: Option<bool>,
+    /// Confine commands to the workspace, with no network
+    #[arg(long, help_heading = "Workspace")]
+    pub sandbox: Option<bool>,
     /// Credential variables that commands may see; otherwise they are withheld
     #[arg(long, value_name = "NAMES", value_delimiter = ',', help_heading = "Workspace")]
     pub pass_env: Option<Vec<String>>,
@@ -84,13 +97,13 @@ pub struct Options {
     /// The tools that exist: names, "default" for all, "" for none
     #[arg(long, value_name = "TOOLS", help_heading = "Permissions")]
     pub tools: Option<Vec<String>>,
-    /// Tools that run without asking; to restrict the set, use --tools
+    /// What runs without asking, such as "Bash(git log *)"; to restrict the set, use --tools
     #[arg(long, visible_alias = "allowedTools", value_name = "RULES", help_heading = "Permissions")]
     pub allowed_tools: Option<Vec<String>>,
-    /// Tools that never run
+    /// What never runs, such as "Read(.env)"
     #[arg(long, visible_alias = "disallowedTools", value_name = "RULES", help_heading = "Permissions")]
     pub disallowed_tools: Option<Vec<String>>,
-    /// default, acceptEdits, plan, dontAsk or bypassPermissions
+    /// default, acceptEdits, plan, dontAsk, auto or bypassPermissions
     #[arg(long, value_name = "MODE", help_heading = "Permissions")]
     pub permission_mode: Option<PermissionMode>,
     /// Let set_permission_mode choose bypassPermissions later
@@ -99,6 +112,13 @@ pub struct Options {
     /// "stdio": ask the host, with can_use_tool. Otherwise, what would ask is denied
     #[arg(long, value_name = "NAME", help_heading = "Permissions")]
     pub permission_prompt_tool: Option<String>,
+
+    /// Settings on top of the settings files
+    #[arg(long, value_name = "FILE|JSON", help_heading = "Settings")]
+    pub settings: Option<String>,
+    /// Whose settings and instructions apply: user, project, local [default: all]
+    #[arg(long, value_name = "SOURCES", help_heading = "Settings")]
+    pub setting_sources: Option<Vec<String>>,
 
     #[serde(flatten)]
     #[schemars(skip)]

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::{ApiErrorKind, DenialKind, PermissionMode, Stamp};
+use crate::{ApiErrorKind, Decider, PermissionMode, Stamp};
 
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct SystemFrame {
@@ -33,9 +33,37 @@ pub enum SystemEvent {
         message: String,
     },
     /// A call was denied without asking the host.
-    PermissionDenied { tool_name: String, tool_use_id: String, message: String, decision_reason_type: DenialKind },
+    PermissionDenied {
+        tool_name: String,
+        tool_use_id: String,
+        message: String,
+        decision_reason_type: Decider,
+    },
+    /// A command now runs in the background.
+    TaskStarted {
+        task_id: String,
+        description: String,
+        tool_use_id: String,
+        task_type: TaskKind,
+        is_backgrounded: bool,
+    },
+    TaskUpdated {
+        task_id: String,
+        patch: TaskPatch,
+    },
+    /// A background command has ended, with all its descendants.
+    TaskNotification {
+        task_id: String,
+        tool_use_id: String,
+        status: TaskOutcome,
+        output_file: String,
+        summary: String,
+    },
     /// Something that the user should know.
-    Informational { content: String, level: NoticeLevel },
+    Informational {
+        content: String,
+        level: NoticeLevel,
+    },
 }
 
 #[derive(Debug, Clone, Copy, Serialize, JsonSchema)]
@@ -81,4 +109,33 @@ pub struct McpServerState {
 pub struct PluginPath {
     pub name: String,
     pub path: String,
+}
+
+#[derive(Debug, Clone, Copy, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum TaskKind {
+    LocalBash,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct TaskPatch {
+    pub status: TaskStatus,
+    /// Milliseconds since 1970.
+    pub end_time: i64,
+}
+
+#[derive(Debug, Clone, Copy, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum TaskStatus {
+    Completed,
+    Failed,
+    Killed,
+}
+
+#[derive(Debug, Clone, Copy, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum TaskOutcome {
+    Completed,
+    Failed,
+    Stopped,
 }

@@ -1,99 +1,194 @@
-//! From a permission decision to a yes or no, by asking the host where that is needed.
+//! From a permission decision to a yes or no: asking the judge or the host where that is needed, and auditing the end.
 
-use serde_json::Value;
+use std::sync::Arc;
 
-use super::{Agent, Assignment, Halt, tool_calls::context};
+use serde_json::{Value, json};
+
+use super::{Halt, tool_calls::Round};
 use crate::{
-    permission::{Decision, decide},
-    protocol::{AgentRequest, Approval, CanUseTool, DenialKind, PermissionDenial, SystemEvent, ToolUse},
+    permission::{Access, Decision, audit, decide, update},
+    protocol::{
+        AgentRequest, Approval, Behavior, CanUseTool, Decider, PermissionChange, PermissionDenial, PermissionMode,
+        PermissionUpdate, SystemEvent, ToolUse,
+    },
+    support::{json::for_each_string, task::blocking, text},
     tool::{Tool, ToolError},
 };
 
-/// The input that may run.
-pub(super) async fn authorize(
-    agent: &Agent,
-    job: &Assignment,
-    tool: &dyn Tool,
-    call: &ToolUse,
-) -> Result<Value, ToolError> {
-    let gate = Gate { agent, job, call };
-    let tool_context = context(agent, job);
-    let access = tool.access(&call.input, &tool_context)?;
-    let (reason, blocked_path) = match decide(&agent.policy(), tool.name(), &access) {
-        Decision::Allow => return Ok(call.input.clone()),
-        Decision::Deny { reason, kind } => return Err(gate.deny(format!("{} was denied: {reason}.", call.name), kind)),
-        Decision::Ask { reason, remedy, .. } if !agent.config.permissions.ask_host => {
-            let message = format!(
-                "{} was denied: {reason}, and nobody can be asked. The user can allow it with {remedy}.",
-                call.name
-            );
-            return Err(gate.deny(message, DenialKind::NoApprover));
-        }
-        Decision::Ask { reason, blocked_path, .. } => (reason, blocked_path),
-    };
-    let mut shown = call.input.clone();
-    if let Some(Value::String(path)) = shown.get_mut("file_path") {
-        *path = tool_context.absolute(path).to_string_lossy().into_owned();
-    }
-    let question = CanUseTool {
-        tool_name: call.name.clone(),
-        input: shown.clone(),
-        tool_use_id: call.id.clone(),
-        blocked_path: blocked_path.map(|path| path.to_string_lossy().into_owned()),
-        decision_reason: reason,
-    };
-    let input = gate.ask(question).await?.unwrap_or_else(|| shown.clone());
-    // The host may have changed the input, and a link may have been moved while it thought.
-    let approved = tool.access(&input, &tool_context)?;
-    match decide(&agent.policy(), tool.name(), &approved) {
-        Decision::Deny { reason, kind: DenialKind::Rule } => {
-            Err(gate.deny(format!("{} was denied: {reason}.", call.name), DenialKind::Rule))
-        }
-        _ if input == shown && approved != access => {
-            Err(gate.deny("Not run: the path led elsewhere by the time it was approved.".into(), DenialKind::Error))
-        }
-        _ => Ok(input),
-    }
+/// With these, a result that lists many denials still fits the 1 MiB line that some hosts can read.
+const MAX_DENIAL_INPUTS: usize = 50;
+const MAX_DENIAL_INPUT_BYTES: usize = 8 << 10;
+
+/// One call on its way to running.
+pub(super) struct Gate<'a> {
+    pub round: &'a Round<'a>,
+    pub tool: &'a dyn Tool,
+    pub call: &'a ToolUse,
 }
 
-struct Gate<'a> {
-    agent: &'a Agent,
-    job: &'a Assignment,
-    call: &'a ToolUse,
+/// What would run.
+struct Candidate {
+    input: Value,
+    access: Access,
 }
 
 impl Gate<'_> {
-    /// The host's own input for the call, if it allows it and gives one.
-    async fn ask(&self, question: CanUseTool) -> Result<Option<Value>, ToolError> {
-        let answer = self.agent.outbox.ask(AgentRequest::CanUseTool(question)).await;
-        let unreadable = |error: serde_json::Error| format!("the host's answer was unreadable ({error})");
-        match answer.and_then(|answer| serde_json::from_value(answer).map_err(unreadable)) {
-            Ok(Approval::Allow { updated_input }) => Ok(updated_input),
+    /// The input that may run.
+    pub async fn authorize(&self) -> Result<Value, ToolError> {
+        let mut candidate = self.candidate(self.call.input.clone())?;
+        let mut decision = self.decide(&candidate.access).await;
+        let is_plain_read = self.tool.is_read_only() && decision.behavior == Behavior::Allow;
+        if decision.behavior == Behavior::Ask {
+            decision = self.resolve(decision, &mut candidate).await?;
+        }
+        if !is_plain_read {
+            decision = self.audited(decision, &candidate.access).await;
+        }
+        if decision.behavior == Behavior::Allow { Ok(candidate.input) } else { Err(self.deny(&decision)) }
+    }
+
+    fn candidate(&self, input: Value) -> Result<Candidate, ToolError> {
+        Ok(Candidate { access: self.tool.access(&input, &self.round.context(self.call))?, input })
+    }
+
+    async fn decide(&self, access: &Access) -> Decision {
+        let (policy, tool) = (self.round.agent.policy(), self.tool.name());
+        // Only a command's globs and folders can take long.
+        if !matches!(access, Access::Shell { .. }) {
+            return decide(&policy, tool, access);
+        }
+        let (tool, access) = (tool.to_owned(), access.clone());
+        blocking(move || decide(&policy, &tool, &access)).await
+    }
+
+    async fn resolve(&self, mut question: Decision, candidate: &mut Candidate) -> Result<Decision, ToolError> {
+        let agent = self.round.agent;
+        if agent.policy().mode() == PermissionMode::Auto && !question.needs_person {
+            match self.consult_judge(&candidate.access, &question.reason).await {
+                Ok(()) => return self.confirm(Decider::Judge, None, candidate).await,
+                Err(doubt) => question.reason += &format!("; the judge did not allow it: {doubt}"),
+            }
+        }
+        self.round.job.halt.check().map_err(|halt| super::tool_calls::not_run(&halt))?;
+        if !agent.config.permissions.ask_host {
+            let reason = format!("{}, and nobody can be asked", question.reason);
+            return Ok(Decision { behavior: Behavior::Deny, by: Decider::NoApprover, reason, ..question });
+        }
+        let denial = |reason: String| Ok(Decision::new(Behavior::Deny, Decider::Host, reason));
+        match self.ask_host(question, candidate).await {
+            Ok(Approval::Allow { updated_input, updated_permissions }) => {
+                self.update_permissions(updated_permissions.unwrap_or_default()).await;
+                self.confirm(Decider::Host, updated_input, candidate).await
+            }
             Ok(Approval::Deny { message, interrupt }) => {
                 if interrupt == Some(true) {
-                    self.job.halt.request(Halt::interrupt());
+                    self.round.job.halt.request(Halt::interrupt());
                 }
-                let message = message.filter(|message| !message.trim().is_empty());
-                Err(self.count_denial(message.unwrap_or("The user denied this call.".into())))
+                denial(
+                    message.filter(|message| !message.trim().is_empty()).unwrap_or("The user denied this call.".into()),
+                )
             }
-            Err(reason) => Err(self.count_denial(format!("{} was denied: {reason}.", self.call.name))),
+            Err(reason) => denial(format!("{} was denied: {reason}.", self.call.name)),
         }
     }
 
-    /// A denial that the host did not make itself, so it is told.
-    fn deny(&self, message: String, kind: DenialKind) -> ToolError {
-        self.agent.outbox.system(SystemEvent::PermissionDenied {
+    async fn ask_host(&self, question: Decision, candidate: &mut Candidate) -> Result<Approval, String> {
+        if let Some(Value::String(path)) =
+            candidate.input.get_mut("file_path").filter(|_| !matches!(candidate.access, Access::External(_)))
+        {
+            *path = self.round.context(self.call).absolute(path).to_string_lossy().into_owned();
+        }
+        let request = AgentRequest::CanUseTool(CanUseTool {
             tool_name: self.call.name.clone(),
+            input: candidate.input.clone(),
             tool_use_id: self.call.id.clone(),
-            message: message.clone(),
-            decision_reason_type: kind,
+            blocked_path: question.blocked_path.map(|path| path.to_string_lossy().into_owned()),
+            decision_reason: question.reason,
+            permission_suggestions: question.suggestions,
         });
-        self.count_denial(message)
+        let answer = self.round.job.halt.unless_requested(self.round.agent.outbox.ask(request)).await;
+        let answer = answer.map_err(|halt| format!("{halt} before the host answered"))??;
+        serde_json::from_value(answer).map_err(|error| format!("the host's answer was unreadable ({error})"))
     }
 
-    fn count_denial(&self, message: String) -> ToolError {
+    /// After a yes. The input may have been changed, and a link or the rules too while the answer was awaited.
+    async fn confirm(
+        &self,
+        by: Decider,
+        input: Option<Value>,
+        candidate: &mut Candidate,
+    ) -> Result<Decision, ToolError> {
+        let now = self.candidate(input.unwrap_or_else(|| candidate.input.clone()))?;
+        let has_moved = now.input == candidate.input && now.access != candidate.access;
+        *candidate = now;
+        Ok(match self.decide(&candidate.access).await {
+            denial if denial.behavior == Behavior::Deny => denial,
+            _ if has_moved => {
+                Decision::new(Behavior::Deny, Decider::Error, "its path led elsewhere by the time of the approval")
+            }
+            _ => Decision::new(Behavior::Allow, by, "it was approved"),
+        })
+    }
+
+    async fn update_permissions(&self, updates: Vec<PermissionUpdate>) {
+        let agent = self.round.agent;
+        for change in updates {
+            let applied = update::apply(Arc::make_mut(&mut agent.policy.lock()), &change);
+            if let Err(failure) = applied {
+                agent.outbox.warn(format!("a permission update was refused: {failure}"));
+                continue;
+            }
+            if let PermissionChange::SetMode { mode } = change.change {
+                agent.outbox.system(SystemEvent::Status { status: None, permission_mode: Some(mode) });
+            }
+            let policy = agent.policy();
+            if let Err(error) = blocking(move || update::save(&policy, &change)).await {
+                agent.outbox.warn(format!("a permission update applies now, but could not be saved: {error}"));
+            }
+        }
+    }
+
+    /// A decision that cannot be recorded does not allow.
+    async fn audited(&self, decision: Decision, access: &Access) -> Decision {
+        let agent = self.round.agent;
+        let record = audit::Record::new(agent.journal.session_id(), self.call, access, &decision, &agent.env());
+        let home = agent.config.home.clone();
+        match blocking(move || record.append(&home)).await {
+            Err(error) if decision.behavior == Behavior::Allow => {
+                let reason = format!("the audit log in {} cannot be written ({error})", agent.config.home.display());
+                Decision::new(Behavior::Deny, Decider::Error, reason)
+            }
+            _ => decision,
+        }
+    }
+
+    fn deny(&self, decision: &Decision) -> ToolError {
         let ToolUse { id: tool_use_id, name: tool_name, input: tool_input } = self.call.clone();
-        self.job.tally.lock().denials.push(PermissionDenial { tool_name, tool_use_id, tool_input });
+        let message = match decision.by {
+            Decider::Host => decision.reason.clone(),
+            _ if decision.by == Decider::NoApprover || !decision.suggestions.is_empty() => {
+                format!(
+                    "{tool_name} was denied: {}. The user can allow it with {}.",
+                    decision.reason,
+                    decision.remedy()
+                )
+            }
+            _ => format!("{tool_name} was denied: {}.", decision.reason),
+        };
+        if decision.by != Decider::Host {
+            let (tool_name, tool_use_id, message) = (tool_name.clone(), tool_use_id.clone(), message.clone());
+            let event =
+                SystemEvent::PermissionDenied { tool_name, tool_use_id, message, decision_reason_type: decision.by };
+            self.round.agent.outbox.system(event);
+        }
+        let denials = &mut self.round.job.tally.lock().denials;
+        let tool_input = if denials.len() < MAX_DENIAL_INPUTS { abridged(tool_input) } else { json!({}) };
+        denials.push(PermissionDenial { tool_name, tool_use_id, tool_input });
         message.into()
     }
+}
+
+fn abridged(mut input: Value) -> Value {
+    for_each_string(&mut input, &mut |string| *string = text::clip(string, MAX_DENIAL_INPUT_BYTES / 4).into());
+    if input.to_string().len() > MAX_DENIAL_INPUT_BYTES { json!({}) } else { input }
 }

@@ -5,11 +5,17 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use crate::{config::Config, process::files, support::text};
+use crate::{
+    config::{Config, Discovery},
+    permission::{Policy, ReadFilter},
+    process::files,
+    support::text,
+};
 
 const BUILT_IN: &str = include_str!("system_prompt.md");
 /// Matched in any case.
-const FILE_NAMES: [&str; 3] = ["AGENTS.md", "CLAUDE.md", "CLAUDE.local.md"];
+const SHARED_NAMES: [&str; 2] = ["AGENTS.md", "CLAUDE.md"];
+const LOCAL_NAME: &str = "CLAUDE.local.md";
 const MAX_FILE_BYTES: usize = 256 << 10;
 const MAX_FILES: usize = 64;
 
@@ -19,14 +25,14 @@ pub(super) struct SystemPrompt {
     pub warnings: Vec<String>,
 }
 
-pub(super) fn system_prompt(config: &Config) -> SystemPrompt {
-    let mut found = Instructions::default();
-    found.add_folder(&config.home, None);
-    let root = config.cwd.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(&config.cwd);
-    let folders: Vec<&Path> = config.cwd.ancestors().take_while(|folder| folder.starts_with(root)).collect();
-    for folder in folders.into_iter().rev() {
-        found.add_folder(folder, Some(root));
-        found.add_folder(&folder.join(".claude"), Some(root));
+pub(super) fn system_prompt(config: &Config, policy: &Policy) -> SystemPrompt {
+    let mut found = Instructions { denied: policy.read_filter("/".as_ref()), ..Instructions::default() };
+    let Discovery { user, project, local, folders, .. } = &config.discovery;
+    found.add_folder(&config.home, None, if *user { &SHARED_NAMES } else { &[] });
+    let names = [if *project { &SHARED_NAMES[..] } else { &[] }, if *local { &[LOCAL_NAME] } else { &[] }].concat();
+    for folder in folders {
+        found.add_folder(folder, Some(folder), &names);
+        found.add_folder(&folder.join(".claude"), Some(folder), &names);
     }
     let files = found.files.iter().map(|(path, text)| format!("Instructions from {}:\n\n{text}", path.display()));
     let base = config.system_prompt.as_deref().unwrap_or(BUILT_IN).to_owned();
@@ -37,14 +43,15 @@ pub(super) fn system_prompt(config: &Config) -> SystemPrompt {
 
 #[derive(Default)]
 struct Instructions {
+    denied: ReadFilter,
     files: Vec<(PathBuf, String)>,
     warnings: Vec<String>,
 }
 
 impl Instructions {
-    fn add_folder(&mut self, folder: &Path, boundary: Option<&Path>) {
+    fn add_folder(&mut self, folder: &Path, boundary: Option<&Path>, wanted: &[&str]) {
         let names = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.file_name());
-        let rank = |name: &std::ffi::OsStr| FILE_NAMES.iter().position(|wanted| name.eq_ignore_ascii_case(wanted));
+        let rank = |name: &std::ffi::OsStr| wanted.iter().position(|wanted| name.eq_ignore_ascii_case(wanted));
         let mut ranked: Vec<_> = names.filter_map(|name| Some((rank(&name)?, name))).collect();
         ranked.sort();
         ranked.into_iter().for_each(|(_, name)| self.add_file(&folder.join(name), boundary));
@@ -65,9 +72,15 @@ impl Instructions {
 
     fn read(&self, path: &Path, boundary: Option<&Path>) -> io::Result<String> {
         let real = path.canonicalize()?;
+        if self.files.iter().any(|(known, _)| *known == real) {
+            return Ok(String::new());
+        }
         // A repository could otherwise link to any of the user's files, and have it sent to the provider.
         if boundary.is_some_and(|root| !real.starts_with(root)) {
-            return Err(io::Error::other("it leads outside the repository"));
+            return Err(io::Error::other("it leads out of the folder whose instructions name it"));
+        }
+        if self.denied.hides(path) || self.denied.hides(&real) {
+            return Err(io::Error::other("a permission rule covers it"));
         }
         if self.files.len() == MAX_FILES {
             return Err(io::Error::other(format!("there are over {MAX_FILES} instruction files")));

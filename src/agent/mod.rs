@@ -4,6 +4,7 @@ mod approval;
 mod conversation;
 mod halt;
 mod instructions;
+mod judge;
 mod limits;
 mod model_call;
 mod outbox;
@@ -25,9 +26,16 @@ use crate::{
     config::{Config, Environment},
     permission::Policy,
     provider::Provider,
-    store::Journal,
+    store::{Entry, Journal},
     tool::{Tool, Workspace},
 };
+
+const NOTE_START: &str = "<system-note>";
+
+/// Text for the model that is not from the user.
+fn note(text: &str) -> Entry {
+    Entry::Note(format!("{NOTE_START}{text}</system-note>"))
+}
 
 /// What a session lends to each of its turns.
 pub struct Agent {
@@ -36,7 +44,7 @@ pub struct Agent {
     pub tools: Vec<Arc<dyn Tool>>,
     pub workspace: Arc<Workspace>,
     pub journal: Arc<dyn Journal>,
-    pub outbox: Outbox,
+    pub outbox: Arc<Outbox>,
     /// These two can change while a turn runs, which sees the change at its next step.
     pub policy: Mutex<Arc<Policy>>,
     pub env: Mutex<Environment>,
@@ -56,6 +64,6 @@ impl Agent {
     /// The tools that the model is told of.
     fn offered_tools(&self) -> Vec<&dyn Tool> {
         let policy = self.policy();
-        self.tools.iter().map(Arc::as_ref).filter(|tool| policy.ban(tool.name()).is_none()).collect()
+        self.tools.iter().map(Arc::as_ref).filter(|tool| !policy.bans(tool.name())).collect()
     }
 }

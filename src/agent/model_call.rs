@@ -4,11 +4,10 @@ use std::time::Instant;
 
 use super::{tool_calls::Call, turn::Turn};
 use crate::{
-    event::Spend,
     protocol::{
         Activity, ApiErrorKind, AssistantFrame, AssistantMessage, Block, Failure, MessageKind, Role, SystemEvent, Usage,
     },
-    provider::{CallError, Relay, Reply, ReplyBuilder, Request, Stop, catalog, retry::Retries},
+    provider::{CallError, Relay, Reply, ReplyBuilder, Request, Stop, retry::Retries},
     store::Entry,
 };
 
@@ -23,26 +22,24 @@ impl Turn<'_> {
     /// With `continues`, the reply's text adds to that of the last one, which stopped short.
     pub(super) async fn ask_model(&mut self, continues: bool) -> Result<(Stop, Vec<Call>), Failure> {
         let mut retries = Retries::new(self.agent.config.limits.max_retries);
-        if let Some(situation) = self.new_situation() {
-            self.record([situation]).await?;
-        }
+        let news = self.news();
+        self.record(news).await?;
         loop {
-            let (attempt, spend) = self.attempt().await;
-            let error = match attempt {
-                Attempt::Replied(reply) => return self.accept(reply, spend, continues).await,
+            let error = match self.attempt().await {
+                Attempt::Replied(reply) => return self.accept(reply, continues).await,
                 Attempt::Halted(reply, halt) => {
-                    let text = text_of(&reply);
-                    self.record(self.reply_entries(reply, true).into_iter().chain(spend)).await?;
+                    let text = reply.text();
+                    self.record(self.reply_entries(reply, true)).await?;
                     self.keep_text(text, continues, false);
                     return Err(halt);
                 }
                 Attempt::Failed(error) => error,
             };
             let Some((number, wait)) = retries.after(&error) else {
-                self.record(spend.into_iter().chain(self.error_message(&error.failure))).await?;
+                self.record(self.error_message(&error.failure)).await?;
                 return Err(error.failure);
             };
-            self.record(spend).await?;
+            self.record([]).await?;
             self.agent.outbox.system(SystemEvent::ApiRetry {
                 attempt: number,
                 max_retries: self.agent.config.limits.max_retries,
@@ -52,13 +49,13 @@ impl Turn<'_> {
                 message: error.failure.message,
             });
             self.job.halt.unless_requested(tokio::time::sleep(wait)).await?;
-            self.check_limits()?;
+            super::limits::check(self.agent, self.job)?;
         }
     }
 
-    async fn attempt(&mut self) -> (Attempt, Option<Entry>) {
+    async fn attempt(&mut self) -> Attempt {
         let (agent, env, started) = (self.agent, self.agent.env(), Instant::now());
-        let relay = agent.config.include_partial_messages.then_some(&agent.outbox as &dyn Relay);
+        let relay = agent.config.include_partial_messages.then_some(&*agent.outbox as &dyn Relay);
         if relay.is_some() {
             agent.outbox.system(SystemEvent::Status { status: Some(Activity::Requesting), permission_mode: None });
         }
@@ -76,7 +73,8 @@ impl Turn<'_> {
         let call = agent.provider.call(&request, &mut self.conversation.cache, &mut reply);
         let outcome = self.job.halt.unless_requested(call).await;
         self.job.tally.lock().api_time += started.elapsed();
-        let (usage, is_final) = reply.usage();
+        let usage = reply.usage();
+        self.job.tally.lock().unmetered |= matches!(outcome, Ok(Ok(()))) && !usage.1;
         let attempt = match outcome {
             Ok(Ok(())) => Attempt::Replied(reply.finish()),
             Ok(Err(mut error)) => {
@@ -86,29 +84,17 @@ impl Turn<'_> {
             }
             Err(halt) => Attempt::Halted(reply.abort(), halt),
         };
-        let unbilled = matches!(&attempt, Attempt::Failed(error) if error.unbilled);
-        (attempt, (!unbilled).then(|| self.charge(usage, is_final)))
+        if !matches!(&attempt, Attempt::Failed(error) if error.unbilled) {
+            self.job.charge(usage);
+        }
+        attempt
     }
 
-    fn charge(&self, usage: Usage, is_final: bool) -> Entry {
-        let cost_usd = catalog::find(&self.job.model).map(|model| model.cost_usd(usage));
-        let spend = Spend { model: self.job.model.clone(), usage, cost_usd };
-        let mut tally = self.job.tally.lock();
-        tally.bill.add(&spend);
-        tally.usage_incomplete |= !is_final;
-        Entry::Spend(spend)
-    }
-
-    async fn accept(
-        &mut self,
-        mut reply: Reply,
-        spend: Option<Entry>,
-        continues: bool,
-    ) -> Result<(Stop, Vec<Call>), Failure> {
+    async fn accept(&mut self, mut reply: Reply, continues: bool) -> Result<(Stop, Vec<Call>), Failure> {
         self.conversation.history.assign_call_ids(&mut reply.content);
         let (stop, calls) = (Stop::of(reply.stop_reason.as_deref()), Call::all_in(&reply));
-        let (text, stop_reason) = (text_of(&reply), reply.stop_reason.clone());
-        self.record(self.reply_entries(reply, false).into_iter().chain(spend)).await?;
+        let (text, stop_reason) = (reply.text(), reply.stop_reason.clone());
+        self.record(self.reply_entries(reply, false)).await?;
         // A final reply with no text has no answer, and earlier text must not pass for one.
         self.keep_text(text, continues, calls.is_empty());
         let mut tally = self.job.tally.lock();
@@ -158,8 +144,4 @@ impl Turn<'_> {
             stamp: self.agent.outbox.stamp(),
         }
     }
-}
-
-fn text_of(reply: &Reply) -> String {
-    reply.content.iter().filter_map(Block::as_text).collect()
 }

@@ -37,6 +37,15 @@ impl Outbox {
         self.sink.send(event);
     }
 
+    /// For an event that a command causes directly.
+    pub fn reply(&self, event: Event) {
+        self.sink.reply(event);
+    }
+
+    pub fn system_reply(&self, event: SystemEvent) {
+        self.reply(Event::System(SystemFrame { event, stamp: self.stamp() }));
+    }
+
     pub fn system(&self, event: SystemEvent) {
         self.send(Event::System(SystemFrame { event, stamp: self.stamp() }));
     }

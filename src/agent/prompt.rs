@@ -4,7 +4,7 @@ use std::hash::{Hash, Hasher};
 
 use xxhash_rust::xxh3::Xxh3Default;
 
-use super::{instructions, turn::Turn};
+use super::{instructions, note, turn::Turn};
 use crate::{
     history::image,
     protocol::{Block, Content, Failure, PermissionMode, Role, SystemEvent, TurnInit, UserMessage},
@@ -16,24 +16,32 @@ use crate::{
 /// The release of the base protocol that the frames follow.
 const BASE_PROTOCOL_RELEASE: &str = "2.1.358";
 
+const SANDBOX_NOTE: &str = " Commands run in a sandbox: they write only here and in $TMPDIR, and have no network.";
+
 impl Turn<'_> {
     pub(super) async fn take_prompt(&mut self, content: Content) -> Result<(), Failure> {
         self.announce();
         if self.conversation.system_prompt.is_none() {
-            let config = self.agent.config.clone();
-            let mut prompt = blocking(move || instructions::system_prompt(&config)).await;
+            let (config, policy) = (self.agent.config.clone(), self.agent.policy());
+            let mut prompt = blocking(move || instructions::system_prompt(&config, &policy)).await;
             self.agent.env().hide_secrets(&mut prompt.text);
             prompt.warnings.into_iter().for_each(|warning| self.agent.outbox.warn(warning));
             self.conversation.system_prompt = Some(prompt.text);
         }
-        let message = UserMessage { role: Role::User, content: self.with_usable_images(content).await };
+        let message = UserMessage { role: Role::User, content: self.made_fit(content).await };
         let prompt = Entry::Prompt { uuid: self.job.uuid.clone(), message };
-        let entries = [self.new_epoch(), self.new_situation(), Some(prompt)];
-        self.record(entries.into_iter().flatten()).await
+        let entries: Vec<Entry> = self.news().into_iter().chain([prompt]).collect();
+        self.record(entries).await
+    }
+
+    /// What has changed since the last request. The tools can change inside a turn, when the host adds a rule.
+    pub(super) fn news(&mut self) -> Vec<Entry> {
+        let of_tools = self.agent.workspace.news().into_iter().map(|news| note(&news));
+        self.new_epoch().into_iter().chain(self.new_situation()).chain(of_tools).collect()
     }
 
     /// What changes from day to day goes in a message, since a change to the system prompt would lose the cache.
-    pub(super) fn new_situation(&mut self) -> Option<Entry> {
+    fn new_situation(&mut self) -> Option<Entry> {
         let plan = match self.agent.policy().mode() {
             PermissionMode::Plan => " Plan mode is on: investigate and propose a plan, and change nothing.",
             _ if self.conversation.situation.as_ref().is_some_and(|told| told.contains(" Plan mode is o")) => {
@@ -43,9 +51,10 @@ impl Turn<'_> {
         };
         let (cwd, system) = (self.agent.config.cwd.display(), std::env::consts::OS);
         let today = jiff::tz::TimeZone::UTC.to_datetime(jiff::Timestamp::now()).date();
-        let situation = format!("<system-note>Workspace: {cwd} ({system}). Date: {today} UTC.{plan}</system-note>");
+        let confined = if self.agent.config.permissions.sandbox { SANDBOX_NOTE } else { "" };
+        let situation = format!("Workspace: {cwd} ({system}). Date: {today} UTC.{confined}{plan}");
         let is_news = self.conversation.situation.replace(situation.clone()).as_ref() != Some(&situation);
-        is_news.then_some(Entry::Note(situation))
+        is_news.then(|| note(&situation))
     }
 
     fn new_epoch(&self) -> Option<Entry> {
@@ -73,9 +82,17 @@ impl Turn<'_> {
         notices.into_iter().for_each(|notice| agent.outbox.warn(notice));
     }
 
-    async fn with_usable_images(&self, content: Content) -> Content {
+    /// Without our credentials, and with images that the provider will take.
+    async fn made_fit(&self, mut content: Content) -> Content {
+        let env = self.agent.env();
+        if let Content::Text(text) = &mut content {
+            env.hide_secrets(text);
+        }
         let Content::Blocks(mut blocks) = content else { return content };
         for block in &mut blocks {
+            if let Block::Text { text } = block {
+                env.hide_secrets(text);
+            }
             let Block::Image { source } = block else { continue };
             let source = source.clone();
             let fitted = self.job.halt.unless_requested(blocking(move || image::from_source(&source))).await;

@@ -2,12 +2,19 @@
 
 use std::time::Duration;
 
-use crate::{event::Bill, protocol::PermissionDenial};
+use crate::{
+    event::{Bill, Spend},
+    protocol::PermissionDenial,
+};
 
 #[derive(Debug, Default)]
 pub struct Tally {
     pub bill: Bill,
+    /// In the bill, but not yet in the journal.
+    pub(super) unrecorded: Vec<Spend>,
     pub usage_incomplete: bool,
+    /// A whole reply came with no token counts.
+    pub(super) unmetered: bool,
     pub replies: u32,
     pub api_time: Duration,
     pub denials: Vec<PermissionDenial>,

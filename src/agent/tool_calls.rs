@@ -3,15 +3,13 @@
 use std::time::Duration;
 
 use futures_util::{StreamExt, stream};
-use serde_json::Value;
 
-use super::{Agent, Assignment, approval, turn::Turn};
+use super::{Agent, Assignment, approval::Gate, judge, turn::Turn};
 use crate::{
-    config::Environment,
-    protocol::{Block, Content, Failure, ToolResult, ToolUse},
+    protocol::{Block, Content, Failure, PermissionMode, ToolResult, ToolUse},
     provider::Reply,
     store::Entry,
-    support::{task::catch_panic, text},
+    support::{json::for_each_string, task::catch_panic, text},
     tool::{Tool, ToolContext, ToolError, ToolOutput},
 };
 
@@ -42,12 +40,14 @@ impl Turn<'_> {
     pub(super) async fn run_tools(&mut self, calls: Vec<Call>) -> Result<(), Failure> {
         let (agent, job) = (self.agent, self.job);
         job.tally.lock().running_tools = true;
-        let is_read_only = |call: &Call| find_tool(agent, call).is_ok_and(Tool::is_read_only);
+        let is_judged = agent.policy().mode() == PermissionMode::Auto;
+        let user_requests = if is_judged { judge::user_requests(&self.conversation.history) } else { Vec::new() };
+        let round = &Round { agent, job, user_requests };
+        let is_read_only = |call: &Call| round.find_tool(call).is_ok_and(Tool::is_read_only);
         for group in calls.chunk_by(|call, next| is_read_only(call) && is_read_only(next)) {
             // A halt is not lost here: each call sees it, and answers that it did not run.
             let _ = self.host_is_ready().await;
-            let running: Vec<_> =
-                group.iter().map(|call| async move { (call, outcome(agent, job, call).await) }).collect();
+            let running: Vec<_> = group.iter().map(|call| async move { (call, round.outcome(call).await) }).collect();
             let mut outcomes = stream::iter(running).buffered(agent.config.limits.max_parallel_tools);
             while let Some((call, outcome)) = outcomes.next().await {
                 self.record([self.result_entry(call, outcome)]).await?;
@@ -74,58 +74,76 @@ impl Turn<'_> {
         if let Content::Text(text) = &mut output.content {
             env.hide_secrets(text);
         }
-        hide_secrets(&mut output.details, &env);
+        for_each_string(&mut output.details, &mut |text| env.hide_secrets(text));
         let result = ToolResult { tool_use_id: call.request.id.clone(), content: output.content, is_error };
         self.user_frame(Content::Blocks(vec![Block::ToolResult(result)]), Some(output.details))
     }
 }
 
-async fn outcome(agent: &Agent, job: &Assignment, call: &Call) -> Result<ToolOutput, ToolError> {
-    let outcome = catch_panic(authorize_and_run(agent, job, call)).await;
-    tracing::debug!(tool = call.request.name, id = call.request.id, ok = matches!(outcome, Ok(Ok(_))), "tool call");
-    outcome
-        .unwrap_or_else(|panic| Err(format!("The tool crashed ({panic}). It may have done part of its work.").into()))
+/// What the calls of one reply have in common.
+pub(super) struct Round<'a> {
+    pub agent: &'a Agent,
+    pub job: &'a Assignment,
+    /// For the judge of mode `auto`.
+    pub user_requests: Vec<String>,
 }
 
-async fn authorize_and_run(agent: &Agent, job: &Assignment, call: &Call) -> Result<ToolOutput, ToolError> {
-    job.halt.check().map_err(|halt| not_run(&halt))?;
-    let tool = find_tool(agent, call)?;
-    let approved = job.halt.unless_requested(approval::authorize(agent, job, tool, &call.request)).await;
-    let input = approved.map_err(|halt| not_run(&halt))??;
-    let mut running = tool.run(input, context(agent, job));
-    match job.halt.unless_requested(&mut running).await {
-        Ok(outcome) => outcome,
-        Err(halt) if tool.is_read_only() => Err(not_run(&halt)),
-        Err(_) => tokio::time::timeout(STOP_LIMIT, running)
+impl Round<'_> {
+    async fn outcome(&self, call: &Call) -> Result<ToolOutput, ToolError> {
+        let outcome = catch_panic(self.authorize_and_run(call)).await;
+        tracing::debug!(tool = call.request.name, id = call.request.id, ok = matches!(outcome, Ok(Ok(_))), "tool call");
+        outcome.unwrap_or_else(|panic| {
+            Err(format!("The tool crashed ({panic}). It may have done part of its work.").into())
+        })
+    }
+
+    async fn authorize_and_run(&self, call: &Call) -> Result<ToolOutput, ToolError> {
+        let halt = &self.job.halt;
+        halt.check().map_err(|halt| not_run(&halt))?;
+        let tool = self.find_tool(call)?;
+        let gate = Gate { round: self, tool, call: &call.request };
+        let input = self.finish_if_halted(gate.authorize()).await.unwrap_or_else(|halt| Err(not_run(&halt)))?;
+        halt.check().map_err(|halt| not_run(&halt))?;
+        let running = tool.run(input, self.context(&call.request));
+        if tool.is_read_only() {
+            return halt.unless_requested(running).await.unwrap_or_else(|halt| Err(not_run(&halt)));
+        }
+        self.finish_if_halted(running)
             .await
-            .unwrap_or_else(|_| Err("Interrupted. The call may have done part of its work.".into())),
+            .unwrap_or_else(|_| Err("Interrupted. The call may have done part of its work.".into()))
+    }
+
+    /// Work that sees a halt itself gets a short time to say how far it came.
+    async fn finish_if_halted<T>(&self, work: impl Future<Output = T>) -> Result<T, Failure> {
+        let mut work = std::pin::pin!(work);
+        match self.job.halt.unless_requested(&mut work).await {
+            Err(halt) => tokio::time::timeout(STOP_LIMIT, work).await.map_err(|_| halt),
+            outcome => outcome,
+        }
+    }
+
+    fn find_tool(&self, call: &Call) -> Result<&dyn Tool, ToolError> {
+        if let Some(fault) = &call.fault {
+            return Err(fault.into());
+        }
+        let found = self.agent.tools.iter().find(|tool| tool.name() == call.request.name);
+        found.map(AsRef::as_ref).ok_or_else(|| {
+            let names: Vec<&str> = self.agent.offered_tools().into_iter().map(Tool::name).collect();
+            format!("There is no tool named {:?}. The tools are: [{}].", call.request.name, names.join(", ")).into()
+        })
+    }
+
+    pub fn context(&self, call: &ToolUse) -> ToolContext {
+        ToolContext {
+            workspace: self.agent.workspace.clone(),
+            call_id: call.id.clone(),
+            env: self.agent.env(),
+            policy: self.agent.policy(),
+            cancel: self.job.halt.token().clone(),
+        }
     }
 }
 
-fn find_tool<'a>(agent: &'a Agent, call: &Call) -> Result<&'a dyn Tool, ToolError> {
-    if let Some(fault) = &call.fault {
-        return Err(fault.into());
-    }
-    let found = agent.tools.iter().find(|tool| tool.name() == call.request.name);
-    found.map(AsRef::as_ref).ok_or_else(|| {
-        let names: Vec<&str> = agent.offered_tools().into_iter().map(Tool::name).collect();
-        format!("There is no tool named {:?}. The tools are: [{}].", call.request.name, names.join(", ")).into()
-    })
-}
-
-pub(super) fn context(agent: &Agent, job: &Assignment) -> ToolContext {
-    ToolContext { workspace: agent.workspace.clone(), env: agent.env(), cancel: job.halt.token().clone() }
-}
-
-fn not_run(reason: &Failure) -> ToolError {
+pub(super) fn not_run(reason: &Failure) -> ToolError {
     format!("Not run: {reason}.").into()
-}
-
-fn hide_secrets(value: &mut Value, env: &Environment) {
-    match value {
-        Value::String(text) => env.hide_secrets(text),
-        Value::Array(items) => items.iter_mut().for_each(|item| hide_secrets(item, env)),
-        Value::Object(fields) => fields.values_mut().for_each(|field| hide_secrets(field, env)),
-        _ => {}
-    }
 }

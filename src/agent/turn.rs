@@ -4,17 +4,17 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::{Agent, Conversation, Halt, Tally};
+use super::{Agent, Conversation, Halt, Tally, limits, tool_calls::Call};
 use crate::{
-    protocol::{Content, ErrorCode, Failure, Role, UserFrame, UserMessage},
-    provider::{Relay, Stop},
+    event::Spend,
+    protocol::{Block, Content, ErrorCode, Failure, Role, Usage, UserFrame, UserMessage},
+    provider::{Relay, Stop, catalog},
     store::Entry,
 };
 
 /// Replies in a row that may stop short before the turn gives up.
 const MAX_CONTINUATIONS: u32 = 3;
-const CUT_OFF_NOTE: &str =
-    "<system-note>Your reply hit the output limit. Go on exactly where it stopped.</system-note>";
+const CUT_OFF_NOTE: &str = "Your reply hit the output limit. Go on exactly where it stopped.";
 
 /// What the session gives a turn to do.
 pub struct Assignment {
@@ -24,6 +24,18 @@ pub struct Assignment {
     pub spent_before_usd: f64,
     pub halt: Halt,
     pub tally: Arc<Mutex<Tally>>,
+}
+
+impl Assignment {
+    /// Counts what a model call reported, and whether that was all.
+    pub(super) fn charge(&self, (usage, is_final): (Usage, bool)) {
+        let cost_usd = catalog::find(&self.model).map(|model| model.cost_usd(usage));
+        let spend = Spend { model: self.model.clone(), usage, cost_usd };
+        let mut tally = self.tally.lock();
+        tally.bill.add(&spend);
+        tally.unrecorded.push(spend);
+        tally.usage_incomplete |= !is_final;
+    }
 }
 
 pub(super) struct Turn<'a> {
@@ -52,31 +64,32 @@ pub async fn run_turn(
 
 impl Turn<'_> {
     async fn run(&mut self) -> Result<(), Failure> {
-        let mut continuations = 0;
+        let (mut short_stops, mut continues_text) = (0, false);
         loop {
             self.host_is_ready().await?;
-            self.check_limits()?;
-            let (stop, calls) = self.ask_model(continuations > 0).await?;
-            if let Some(failure) = failure_of(stop, self.job) {
+            limits::check(self.agent, self.job)?;
+            let (stop, calls) = self.ask_model(continues_text).await?;
+            short_stops = if stop == Stop::Finished { 0 } else { short_stops + 1 };
+            continues_text = calls.is_empty();
+            if let Some(failure) = failure_of(stop, short_stops, &calls, self.job) {
                 self.decline(calls, &failure).await?;
                 return Err(failure);
             }
-            if !calls.is_empty() {
-                continuations = 0;
-                self.run_tools(calls).await?;
-            } else if stop == Stop::Finished {
-                return Ok(());
-            } else if continuations == MAX_CONTINUATIONS {
-                return Err(Failure::new(ErrorCode::OutputLimit, "the reply kept hitting the model's output limit"));
-            } else {
-                continuations += 1;
-                self.record((stop == Stop::OutputLimit).then(|| Entry::Note(CUT_OFF_NOTE.into()))).await?;
+            match stop {
+                _ if !calls.is_empty() => self.run_tools(calls).await?,
+                Stop::Finished => return Ok(()),
+                Stop::OutputLimit => self.record([super::note(CUT_OFF_NOTE)]).await?,
+                _ => {}
             }
         }
     }
 
+    /// Also stores what model calls have cost since the last time.
     pub async fn record(&mut self, entries: impl IntoIterator<Item = Entry>) -> Result<(), Failure> {
-        self.conversation.record(self.agent, entries.into_iter().collect()).await
+        let spends = std::mem::take(&mut self.job.tally.lock().unrecorded);
+        self.conversation
+            .record(self.agent, entries.into_iter().chain(spends.into_iter().map(Entry::Spend)).collect())
+            .await
     }
 
     /// Waits while the host reads slowly.
@@ -96,18 +109,26 @@ impl Turn<'_> {
             (ErrorCode::Interrupted, true) => "[Request interrupted by user for tool use]".into(),
             _ => format!("[Request stopped: {failure}]"),
         };
-        self.record([self.user_frame(Content::Blocks(vec![crate::protocol::Block::text(text)]), None)]).await
+        self.record([self.user_frame(Content::Blocks(vec![Block::text(text)]), None)]).await
     }
 }
 
-/// The failure that a reply's stop reason amounts to, if any.
-fn failure_of(stop: Stop, job: &Assignment) -> Option<Failure> {
+/// The failure that a reply amounts to, if any.
+fn failure_of(stop: Stop, short_stops: u32, calls: &[Call], job: &Assignment) -> Option<Failure> {
+    let tally = job.tally.lock();
     let (code, message) = match stop {
+        // After some work, a model may have nothing to add. Before any, it has not answered.
+        Stop::Finished if tally.replies == 1 && calls.is_empty() && tally.text.trim().is_empty() => {
+            (ErrorCode::InvalidReply, "the model's reply was empty".into())
+        }
+        Stop::OutputLimit | Stop::Paused if short_stops > MAX_CONTINUATIONS => {
+            (ErrorCode::OutputLimit, "the replies kept hitting the model's output limit".into())
+        }
         Stop::Finished | Stop::OutputLimit | Stop::Paused => return None,
         Stop::Refused => (ErrorCode::Refusal, "the model refused to go on".into()),
         Stop::ContextFull => (ErrorCode::ContextOverflow, "the reply filled the model's context window".into()),
         Stop::Unknown => {
-            let reason = job.tally.lock().stop_reason.clone().unwrap_or("none".into());
+            let reason = tally.stop_reason.as_deref().unwrap_or("none");
             (ErrorCode::InvalidReply, format!("the reply stopped for an unknown reason: {reason}"))
         }
     };

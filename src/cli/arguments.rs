@@ -21,6 +21,9 @@ const AFTER_HELP: &str = "\
 A flag can also be set as HELMLINE_<FLAG>, such as HELMLINE_MAX_TURNS=20.
 Keys come from ANTHROPIC_API_KEY or OPENAI_API_KEY.";
 
+/// Commands of similar tools, which must not be sent to a model as a prompt.
+const NOT_OURS: [&str; 3] = ["install", "update", "upgrade"];
+
 /// These belong to one call, so a variable must not set them.
 const FLAGS_WITHOUT_VARIABLE: [&str; 3] = ["prompt", "version", "help"];
 
@@ -103,14 +106,32 @@ impl Arguments {
         let command = Self::command().color(color).mut_args(|flag| with_variable(as_switch(flag)));
         let mut matches = command.get_matches_from(list_flags::attach_items(words)?);
         let source = |id: &str| matches.value_source(id).filter(|source| *source != ValueSource::DefaultValue);
-        let mode_source = source("permission_mode");
+        let (mode_source, denials_source) = (source("permission_mode"), source("disallowed_tools"));
         let shorthand_source = source("plan").max(source("dangerously_skip_permissions"));
         let prompt_order =
             source("system_prompt").zip(source("system_prompt_file")).map(|(text, file)| text.cmp(&file));
         let mut arguments = Self::from_arg_matches_mut(&mut matches).unwrap_or_else(|error| error.exit());
         // A mode on the command line beats a shorthand in a variable.
+        let named_mode = arguments.options.permission_mode;
         if shorthand_source >= mode_source {
             arguments.apply_mode_shorthand();
+        }
+        if shorthand_source == mode_source && arguments.options.permission_mode != named_mode {
+            return Err(Failure::invalid_option(
+                "--permission-mode contradicts --plan or --dangerously-skip-permissions",
+            ));
+        }
+        // A flag adds to the variable's deny rules, where otherwise it would replace them.
+        if denials_source == Some(ValueSource::CommandLine) {
+            arguments
+                .options
+                .disallowed_tools
+                .get_or_insert_default()
+                .extend(std::env::var("HELMLINE_DISALLOWED_TOOLS"));
+        }
+        if let Some(word) = arguments.words.as_deref().filter(|word| NOT_OURS.contains(word) && !arguments.print) {
+            let message = format!("there is no {word} command; install and update helmline with your package manager");
+            return Err(Failure::invalid_option(message));
         }
         match prompt_order {
             Some(Ordering::Equal) => return Err(Failure::invalid_option("give --system-prompt or its file, not both")),

@@ -44,7 +44,7 @@ fn run(words: Vec<OsString>) -> Result<u8, Failure> {
     if let Some(Subcommand::Schema) = arguments.subcommand {
         return print_line(&protocol::schema());
     }
-    logging::start(arguments.debug.as_deref(), arguments.debug_file.as_deref())?;
+    let _log = logging::start(arguments.debug.as_deref(), arguments.debug_file.as_deref())?;
     host::guard_memory();
     let shared = Shared::new(Environment::new(std::env::vars_os()));
     let mut options = arguments.options.clone();
@@ -54,7 +54,7 @@ fn run(words: Vec<OsString>) -> Result<u8, Failure> {
         return on_runtime(stdio::run(options, parts, shared));
     }
     let permissions = &parts.config.permissions;
-    if permissions.mode == PermissionMode::BypassPermissions && !permissions.allow.is_empty() && !arguments.quiet {
+    if permissions.mode == PermissionMode::BypassPermissions && options.allowed_tools.is_some() && !arguments.quiet {
         say("--allowed-tools does not restrict, and in bypassPermissions every tool runs; to restrict, use --tools");
     }
     if parts.config.include_partial_messages && arguments.output_format != Format::StreamJson {
@@ -63,7 +63,7 @@ fn run(words: Vec<OsString>) -> Result<u8, Failure> {
     if permissions.ask_host {
         return Err(Failure::invalid_option("--permission-prompt-tool stdio needs --input-format stream-json"));
     }
-    let prompt = prompt::gather(&arguments)?;
+    let prompt = host::exit_on_signal_during(exit::SIGNAL, || prompt::gather(&arguments)).map_err(internal)??;
     on_runtime(print::run(parts, prompt, arguments.output_format, arguments.verbosity()))
 }
 

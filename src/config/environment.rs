@@ -3,7 +3,7 @@
 use std::{
     collections::BTreeMap,
     ffi::{OsStr, OsString},
-    path::PathBuf,
+    path::{Path, PathBuf},
     sync::Arc,
 };
 
@@ -57,6 +57,11 @@ impl Environment {
         self.get("HOME").map(PathBuf::from).or_else(std::env::home_dir)
     }
 
+    /// `path`, with the user's home folder for a leading `~`.
+    pub fn expand_home(&self, path: &Path) -> PathBuf {
+        path.strip_prefix("~").ok().and_then(|rest| Some(self.user_home()?.join(rest))).unwrap_or_else(|| path.into())
+    }
+
     pub fn launched_by_claude_sdk(&self) -> bool {
         self.get("CLAUDE_CODE_ENTRYPOINT").is_some()
     }
@@ -92,14 +97,32 @@ impl Environment {
     pub fn hide_secrets(&self, text: &mut String) {
         let current = CREDENTIALS.iter().filter(|name| self.withholds(name.as_ref())).filter_map(|name| self.get(name));
         for secret in current.chain(self.former_secrets.iter().map(String::as_str)) {
-            if secret.len() >= MIN_SECRET_BYTES && text.contains(secret) {
-                *text = text.replace(secret, Self::HIDDEN);
+            if secret.len() >= MIN_SECRET_BYTES && secret.is_ascii() {
+                hide(secret, text);
             }
         }
     }
 
     fn withholds(&self, name: &OsStr) -> bool {
         CREDENTIALS.iter().any(|secret| name == *secret) && !self.passed_on.iter().any(|passed| name == passed.as_str())
+    }
+}
+
+/// Also hides what is left of `secret` where output was cut inside it.
+fn hide(secret: &str, text: &mut String) {
+    for anchor in [0, secret.len() - MIN_SECRET_BYTES] {
+        let (before, from_anchor) = secret.split_at(anchor);
+        let (mut hidden, mut rest) = (String::new(), text.as_str());
+        while let Some(found) = rest.find(&from_anchor[..MIN_SECRET_BYTES]) {
+            let (head, tail) = rest.split_at(found);
+            let back = head.bytes().rev().zip(before.bytes().rev()).take_while(|(a, b)| a == b).count();
+            let forward = tail.bytes().zip(from_anchor.bytes()).take_while(|(a, b)| a == b).count();
+            hidden.extend([&head[..found - back], Environment::HIDDEN]);
+            rest = &tail[forward..];
+        }
+        if !hidden.is_empty() {
+            *text = hidden + rest;
+        }
     }
 }
 

@@ -1,7 +1,8 @@
 //! Combining options from several sources.
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
+use super::settings;
 use crate::{
     protocol::{Failure, Options},
     support::text,
@@ -9,21 +10,32 @@ use crate::{
 
 const MAX_PROMPT_FILE_BYTES: usize = 4 << 20;
 
-/// `stronger` wins wherever it is set, except that deny rules add up, so that no layer loses another's.
+/// `stronger` wins wherever it is set. Variables merge by name, and deny rules add up, so that no layer loses another's.
 pub fn overlay(weaker: &Options, stronger: &Options) -> Result<Options, Failure> {
-    let invalid = |error: serde_json::Error| Failure::invalid_option(format!("invalid options: {error}"));
-    let mut fields = serde_json::to_value(weaker).map_err(invalid)?;
-    if let (Value::Object(fields), Value::Object(set)) = (&mut fields, serde_json::to_value(stronger).map_err(invalid)?)
-    {
-        fields.extend(set);
+    let mut fields = to_fields(weaker)?;
+    if stronger.system_prompt.is_some() {
+        fields.remove("system_prompt_file");
     }
-    let mut merged: Options = serde_json::from_value(fields).map_err(invalid)?;
-    merged.disallowed_tools =
-        Some([weaker, stronger].into_iter().flat_map(|layer| layer.disallowed_tools.clone()).flatten().collect());
-    Ok(merged)
+    if weaker.provider.is_some() && stronger.provider.is_some() && weaker.provider != stronger.provider {
+        fields.remove("base_url");
+    }
+    fields.extend(to_fields(stronger)?);
+    let both = [weaker, stronger];
+    Ok(Options {
+        disallowed_tools: Some(both.iter().flat_map(|layer| layer.disallowed_tools.clone()).flatten().collect()),
+        env: Some(both.iter().flat_map(|layer| layer.env.clone()).flatten().collect()),
+        ..from_fields(fields)?
+    })
 }
 
-/// Reads the files that options name. The file may be a pipe, which can be read only once.
+/// Unsets the options that `is_unwanted` names, and returns the names of those that were set.
+pub(super) fn remove(options: &mut Options, is_unwanted: impl Fn(&str) -> bool) -> Result<Vec<String>, Failure> {
+    let (removed, kept): (Map<_, _>, _) = to_fields(options)?.into_iter().partition(|(name, _)| is_unwanted(name));
+    *options = from_fields(kept)?;
+    Ok(removed.into_iter().map(|(name, _)| name).collect())
+}
+
+/// Reads the files that options name. A file may be a pipe, which can be read only once.
 pub fn inline_files(options: &mut Options) -> Result<(), Failure> {
     if let Some(path) = options.system_prompt_file.take() {
         let prompt = text::read_file(&path, MAX_PROMPT_FILE_BYTES).map_err(|error| {
@@ -31,5 +43,18 @@ pub fn inline_files(options: &mut Options) -> Result<(), Failure> {
         })?;
         options.system_prompt = Some(prompt);
     }
+    options.settings = options.settings.take().map(settings::inline).transpose()?;
     Ok(())
+}
+
+fn to_fields(options: &Options) -> Result<Map<String, Value>, Failure> {
+    serde_json::to_value(options).and_then(serde_json::from_value).map_err(invalid)
+}
+
+fn from_fields(fields: Map<String, Value>) -> Result<Options, Failure> {
+    serde_json::from_value(fields.into()).map_err(invalid)
+}
+
+fn invalid(error: serde_json::Error) -> Failure {
+    Failure::invalid_option(format!("invalid options: {error}"))
 }

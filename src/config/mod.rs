@@ -1,20 +1,26 @@
-//! Options and the environment, resolved once into plain values.
+//! Options, settings files and the environment, resolved once into plain values.
 
+mod discovery;
 mod environment;
 mod layers;
 mod lists;
+mod permissions;
+mod settings;
 
 use std::{
     path::{Path, PathBuf},
     time::Duration,
 };
 
+pub use discovery::Discovery;
 pub use environment::Environment;
 pub use layers::{inline_files, overlay};
 pub use lists::split_list;
+pub use permissions::{PermissionConfig, RuleText};
+pub use settings::{settings_path, untrusted_notice};
 use uuid::Uuid;
 
-use crate::protocol::{Failure, Options, PermissionMode};
+use crate::protocol::{Failure, Options};
 
 #[derive(Debug, Clone)]
 pub struct Config {
@@ -22,6 +28,9 @@ pub struct Config {
     pub cwd: PathBuf,
     /// Where journals and the user's own instructions are.
     pub home: PathBuf,
+    /// The session's own temporary folder. It is made on first use.
+    pub scratch: PathBuf,
+    pub discovery: Discovery,
     pub start: Start,
     pub model: ModelConfig,
     pub limits: Limits,
@@ -34,6 +43,8 @@ pub struct Config {
     /// As the session opened. The host may change the session's own copy later.
     pub env: Environment,
     pub ignored_options: Vec<String>,
+    /// What the user should know about how the settings were read.
+    pub notices: Vec<String>,
 }
 
 /// Which session to open.
@@ -47,6 +58,8 @@ pub enum Start {
 #[derive(Debug, Clone)]
 pub struct ModelConfig {
     pub model: Option<String>,
+    /// What an untrusted repository asks for.
+    pub suggested_model: Option<String>,
     pub provider: Option<String>,
     pub base_url: Option<String>,
     pub replay: Option<PathBuf>,
@@ -63,32 +76,42 @@ pub struct Limits {
     pub max_parallel_tools: usize,
 }
 
-#[derive(Debug, Clone)]
-pub struct PermissionConfig {
-    pub mode: PermissionMode,
-    pub may_bypass: bool,
-    pub allow: Vec<String>,
-    pub deny: Vec<String>,
-    /// Whether the host answers `can_use_tool`.
-    pub ask_host: bool,
-}
-
 impl Config {
     pub fn resolve(mut options: Options, env: &Environment) -> Result<Self, Failure> {
         inline_files(&mut options)?;
+        // Ignored, `disallowedTools` would silently lose a restriction.
+        if let Some(name) = options.unknown.keys().find(|name| name.contains(|c: char| c.is_uppercase() || c == '-')) {
+            return Err(Failure::invalid_option(format!("options are spelt in snake_case, unlike {name:?}")));
+        }
         let home = home_folder(env)?;
+        let cwd = real_folder(options.workdir.as_deref().unwrap_or(Path::new(".")), "the workspace")?;
+        let discovery = Discovery::resolve(&options, env, &cwd)?;
+        let mut layers = settings::load(&discovery, &cwd, &home, options.settings.as_deref())?;
+        // An untrusted file cannot override the user's own choices, even harmless ones.
+        layers.sort_by_key(|layer| !layer.untrusted);
+        let mut options = layers.iter().try_rfold(options, |stronger, layer| overlay(&layer.options, &stronger))?;
+        inline_files(&mut options)?;
+        let mut notices: Vec<String> = layers.iter().flat_map(|layer| layer.notices.clone()).collect();
+        notices.extend(discovery.project.then(|| unused_servers(&cwd, discovery.trusted)).flatten());
+        let temporary =
+            Path::new(env.get("TMPDIR").unwrap_or("/tmp")).join(format!("helmline-{}", Uuid::new_v4().simple()));
+        let permissions = PermissionConfig::resolve(&options, &layers, &cwd, env)?;
         let mut env = env.passing(options.pass_env.take().unwrap_or_default());
         env.update(options.env.take().into_iter().flatten().map(|(name, value)| (name, Some(value))))?;
         let tools = options.tools.as_deref().map(split_list);
         Ok(Self {
-            cwd: real_folder(options.workdir.as_deref().unwrap_or(Path::new(".")), "the workspace")?,
+            cwd,
             home,
+            scratch: temporary,
+            discovery,
+            notices,
             start: start(&options)?,
             limits: Limits::resolve(&options, &env)?,
-            permissions: PermissionConfig::resolve(&options)?,
+            permissions,
             tools: tools.filter(|names| !names.iter().any(|name| name == "default")),
             model: ModelConfig {
                 model: options.model.filter(|model| !model.is_empty()),
+                suggested_model: layers.into_iter().rev().find_map(|layer| layer.suggested_model),
                 provider: options.provider,
                 base_url: options.base_url,
                 replay: options.replay,
@@ -126,25 +149,9 @@ impl Limits {
     }
 }
 
-impl PermissionConfig {
-    fn resolve(options: &Options) -> Result<Self, Failure> {
-        let mode = options.permission_mode.unwrap_or_default();
-        let ask_host = match options.permission_prompt_tool.as_deref() {
-            None => false,
-            Some("stdio") => true,
-            Some(other) => {
-                return Err(Failure::invalid_option(format!("--permission-prompt-tool takes stdio, not {other:?}")));
-            }
-        };
-        Ok(Self {
-            mode,
-            may_bypass: mode == PermissionMode::BypassPermissions
-                || options.allow_dangerously_skip_permissions.unwrap_or(false),
-            allow: split_list(options.allowed_tools.as_deref().unwrap_or_default()),
-            deny: split_list(options.disallowed_tools.as_deref().unwrap_or_default()),
-            ask_host,
-        })
-    }
+fn unused_servers(cwd: &Path, trusted: bool) -> Option<String> {
+    let file = Some(cwd.join(".mcp.json")).filter(|file| file.exists())?.display().to_string();
+    Some(if trusted { format!("{file} has no effect in this version") } else { untrusted_notice(&file, "MCP servers") })
 }
 
 fn start(options: &Options) -> Result<Start, Failure> {

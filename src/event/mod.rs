@@ -32,6 +32,7 @@ pub enum Control {
     SetModel(Option<String>),
     SetPermissionMode(PermissionMode),
     UpdateEnvironment(BTreeMap<String, Option<String>>),
+    StopTask(String),
     /// Settles every prompt with this failure, and replies once nothing of the session is left.
     End(Failure),
 }
@@ -108,6 +109,11 @@ pub struct Question {
 pub trait Sink: Send + Sync {
     /// Takes an event without waiting.
     fn send(&self, event: Event);
+
+    /// The same for an event that a command causes directly. The front end bounds these, by taking no more commands.
+    fn reply(&self, event: Event) {
+        self.send(event);
+    }
 
     /// Waits while the host is behind. A turn calls this before it makes more events, which bounds the backlog.
     async fn ready(&self);

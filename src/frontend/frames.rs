@@ -30,6 +30,10 @@ impl FrameWriter {
         Self { channel: channel.map(Into::into), ..self.clone() }
     }
 
+    pub fn channel(&self) -> Option<&str> {
+        self.channel.as_deref()
+    }
+
     pub fn write(&self, frames: impl IntoIterator<Item = OutputFrame>) {
         let mut lines = Vec::with_capacity(1024);
         for frame in frames {

@@ -14,7 +14,7 @@ use super::{
 use crate::{
     event::{Command, Control, Event, Prompt, PromptLabel, Responder, Sink},
     process::host::Blocking,
-    protocol::{Block, Content, DenialKind, ResultFrame, SystemEvent, ToolUse},
+    protocol::{Block, Content, Decider, PermissionMode, ResultFrame, SystemEvent, ToolUse},
     session::{self, Parts},
     support::text,
 };
@@ -39,7 +39,8 @@ pub async fn run(parts: Parts, prompt: String, format: Format, verbosity: Verbos
     let (stdout, stderr) = (Output::start(Blocking(io::stdout()))?, Output::start(Blocking(io::stderr()))?);
     let mut stop = Stop::watch(&stdout)?;
     let frames = FrameWriter::new(&stdout);
-    let printer = Arc::new(Printer { format, verbosity, frames, stdout, stderr, seen: Mutex::default() });
+    let never_asks = parts.policy.mode() == PermissionMode::DontAsk;
+    let printer = Arc::new(Printer { never_asks, format, verbosity, frames, stdout, stderr, seen: Mutex::default() });
     let (handle, session) = session::open(parts, printer.clone());
     // The session has not run yet, so it cannot have ended and refuse these.
     let _ =
@@ -61,6 +62,7 @@ pub async fn run(parts: Parts, prompt: String, format: Format, verbosity: Verbos
 }
 
 struct Printer {
+    never_asks: bool,
     format: Format,
     verbosity: Verbosity,
     frames: FrameWriter,
@@ -105,7 +107,8 @@ impl Printer {
             }
             SystemEvent::PermissionDenied { tool_name, tool_use_id, message, decision_reason_type } => {
                 self.say(Verbosity::Progress, message);
-                if *decision_reason_type == DenialKind::NoApprover {
+                let by = *decision_reason_type;
+                if matches!(by, Decider::NoApprover | Decider::Error) || by == Decider::Mode && self.never_asks {
                     self.seen.lock().unasked.push((tool_use_id.clone(), tool_name.clone(), message.clone()));
                 }
             }

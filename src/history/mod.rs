@@ -54,6 +54,11 @@ impl History {
         }
     }
 
+    /// As they are, which may not be fit to send.
+    pub fn messages(&self) -> &[Message] {
+        &self.messages
+    }
+
     /// The one way to a provider.
     pub fn for_request(&mut self) -> ValidHistory<'_> {
         self.end_on_user_message();

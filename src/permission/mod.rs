@@ -1,115 +1,67 @@
 //! Whether a tool call may run. `decide` is the one place that answers; the turn resolves an `Ask`.
 
+pub mod audit;
+mod decide;
+mod expand;
+mod git;
 pub mod path;
+mod plan;
+mod policy;
+mod restrict;
 mod rule;
+pub mod shell;
+mod suggest;
+pub mod update;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-pub use rule::{Rule, canonical_tool_name};
+pub use decide::decide;
+use path::Target;
+pub use policy::{Policy, ReadFilter};
+pub use rule::canonical_tool_name;
+use serde_json::Value;
 
-use crate::{
-    config::Config,
-    protocol::{DenialKind, Failure, PermissionMode},
-};
+use crate::protocol::{Behavior, Decider, PermissionUpdate};
 
-/// What a call would do. Paths are real: no link or `..` is left in them.
+/// What a call would do.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Access {
-    Read(PathBuf),
-    /// Reads what is below a folder.
-    Search(PathBuf),
-    Write(PathBuf),
+    /// It concerns only what the session itself has started.
+    Own,
+    Read(Target),
+    /// Reads what is below a folder. The tool leaves out what the policy's `ReadFilter` hides.
+    Search(Target),
+    Write(Target),
     Shell {
         command: String,
         cwd: PathBuf,
+        search_path: String,
     },
-}
-
-impl Access {
-    fn path(&self) -> Option<&Path> {
-        match self {
-            Self::Read(path) | Self::Search(path) | Self::Write(path) => Some(path),
-            Self::Shell { .. } => None,
-        }
-    }
+    /// Effects that only the tool knows, as with an MCP or host tool. Rules can name this input's arguments.
+    External(Value),
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub enum Decision {
-    Allow,
-    Ask { reason: String, remedy: String, blocked_path: Option<PathBuf> },
-    Deny { reason: String, kind: DenialKind },
+pub struct Decision {
+    pub behavior: Behavior,
+    pub by: Decider,
+    /// Names the rule or the mode.
+    pub reason: String,
+    /// For an `Ask`: no model may answer it, since a rule or a protected file is at stake.
+    pub needs_person: bool,
+    /// Where a path outside the workspace really leads.
+    pub blocked_path: Option<PathBuf>,
+    /// What would let the call run without asking.
+    pub suggestions: Vec<PermissionUpdate>,
 }
 
-#[derive(Debug, Clone)]
-pub struct Policy {
-    mode: PermissionMode,
-    may_bypass: bool,
-    allow: Vec<Rule>,
-    deny: Vec<Rule>,
-    workspace: PathBuf,
-    home: PathBuf,
-}
-
-impl Policy {
-    pub fn new(config: &Config) -> Result<Self, Failure> {
-        let parse = |rules: &[String]| rules.iter().map(|rule| Rule::parse(rule)).collect::<Result<_, _>>();
-        Ok(Self {
-            mode: config.permissions.mode,
-            may_bypass: config.permissions.may_bypass,
-            allow: parse(&config.permissions.allow)?,
-            deny: parse(&config.permissions.deny)?,
-            workspace: config.cwd.clone(),
-            home: config.home.clone(),
-        })
+impl Decision {
+    pub fn new(behavior: Behavior, by: Decider, reason: impl Into<String>) -> Self {
+        Self { behavior, by, reason: reason.into(), needs_person: false, blocked_path: None, suggestions: Vec::new() }
     }
 
-    pub fn mode(&self) -> PermissionMode {
-        self.mode
-    }
-
-    pub fn set_mode(&mut self, mode: PermissionMode) -> Result<(), Failure> {
-        if mode == PermissionMode::BypassPermissions && !self.may_bypass {
-            let message = "bypassPermissions needs a session started with --allow-dangerously-skip-permissions";
-            return Err(Failure::invalid_option(message));
-        }
-        self.mode = mode;
-        Ok(())
-    }
-
-    pub fn rules(&self) -> impl Iterator<Item = &Rule> {
-        self.allow.iter().chain(&self.deny)
-    }
-
-    /// The rule that denies every use of `tool`. Such a tool is not offered to the model.
-    pub fn ban(&self, tool: &str) -> Option<&Rule> {
-        self.deny.iter().find(|rule| rule.governs(tool))
-    }
-}
-
-pub fn decide(policy: &Policy, tool: &str, access: &Access) -> Decision {
-    use PermissionMode::{AcceptEdits, BypassPermissions, DontAsk, Plan};
-    if let Some(rule) = policy.ban(tool) {
-        return Decision::Deny { reason: format!("the rule {rule} denies it"), kind: DenialKind::Rule };
-    }
-    let outside = access.path().filter(|path| !path.starts_with(&policy.workspace));
-    let (reason, remedy) = match (access, outside) {
-        _ if policy.mode == BypassPermissions => return Decision::Allow,
-        (_, Some(path)) => {
-            (format!("{} is outside the workspace", path.display()), "--permission-mode bypassPermissions".into())
-        }
-        (Access::Read(_) | Access::Search(_), _) => return Decision::Allow,
-        _ if policy.mode == Plan => ("plan mode is read-only".into(), "another --permission-mode".into()),
-        (Access::Write(path), _) if path::is_protected(path, &policy.home) => {
-            (format!("{} controls what programs run", path.display()), "--permission-mode bypassPermissions".into())
-        }
-        _ if policy.allow.iter().any(|rule| rule.governs(tool)) => return Decision::Allow,
-        (Access::Write(_), _) if policy.mode == AcceptEdits => return Decision::Allow,
-        (Access::Write(_), _) => ("it changes a file".into(), "--permission-mode acceptEdits".into()),
-        (Access::Shell { .. }, _) => ("it runs a command".into(), format!("--allowed-tools {tool}")),
-    };
-    match policy.mode {
-        DontAsk => Decision::Deny { reason: format!("{reason}, and the mode is dontAsk"), kind: DenialKind::Mode },
-        _ => Decision::Ask { reason, remedy, blocked_path: outside.map(Into::into) },
+    /// The flags that would allow the call.
+    pub fn remedy(&self) -> String {
+        suggest::as_flags(&self.suggestions).unwrap_or_else(|| "a host that approves it".into())
     }
 }

@@ -9,19 +9,50 @@ use std::{
 const MAX_LINKS: usize = 40;
 const MAX_PATH_BYTES: usize = 4096;
 
+/// A path as it was named, and where it really leads. A deny rule holds against both; an allow rule needs the second.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Target {
+    pub named: PathBuf,
+    pub real: PathBuf,
+}
+
+impl Target {
+    pub fn new(absolute: &Path) -> io::Result<Self> {
+        Self { named: PathBuf::new(), real: PathBuf::new() }.join(absolute)
+    }
+
+    /// Follows only the links in `path`, since those before it are known.
+    pub(super) fn join(&self, path: &Path) -> io::Result<Self> {
+        if path.as_os_str().len() > MAX_PATH_BYTES {
+            return Err(io::ErrorKind::InvalidFilename.into());
+        }
+        let mut real = self.real.clone();
+        follow(&mut real, path, &mut 0)?;
+        Ok(Self { named: Self::lexical(&self.named.join(path)), real })
+    }
+
+    /// `path` without `.` and `..`, as if it held no link.
+    pub(super) fn lexical(path: &Path) -> PathBuf {
+        let mut plain = PathBuf::new();
+        for component in path.components() {
+            match component {
+                Component::CurDir => {}
+                Component::ParentDir => drop(plain.pop()),
+                _ => plain.push(component),
+            }
+        }
+        plain
+    }
+}
+
 /// Follows every link in an absolute path. Unlike `canonicalize`, it also works for a file that is yet to be made,
 /// and for a link that points at one.
 pub fn real_path(path: &Path) -> io::Result<PathBuf> {
-    if path.as_os_str().len() > MAX_PATH_BYTES {
-        return Err(io::ErrorKind::InvalidFilename.into());
-    }
-    let mut real = PathBuf::new();
-    follow(&mut real, path, &mut 0)?;
-    Ok(real)
+    Target::new(path).map(|target| target.real)
 }
 
 fn follow(real: &mut PathBuf, path: &Path, links: &mut usize) -> io::Result<()> {
-    use io::ErrorKind::{InvalidInput, NotADirectory, NotFound};
+    use io::ErrorKind::{InvalidFilename, InvalidInput, NotADirectory, NotFound};
     for component in path.components() {
         match component {
             Component::CurDir => {}
@@ -36,7 +67,8 @@ fn follow(real: &mut PathBuf, path: &Path, links: &mut usize) -> io::Result<()> 
                         real.pop();
                         follow(real, &target, links)?;
                     }
-                    Err(error) if matches!(error.kind(), InvalidInput | NotFound | NotADirectory) => {}
+                    Err(error) if matches!(error.kind(), InvalidInput | InvalidFilename | NotFound | NotADirectory) => {
+                    }
                     Err(error) => return Err(error),
                 }
             }
@@ -45,12 +77,22 @@ fn follow(real: &mut PathBuf, path: &Path, links: &mut usize) -> io::Result<()> 
     Ok(())
 }
 
-/// Whether a change to this file could make git or a later session run something, or widen its permissions.
-pub(super) fn is_protected(path: &Path, home: &Path) -> bool {
-    let is = |name: Option<&std::ffi::OsStr>, wanted: &str| name.is_some_and(|name| name.eq_ignore_ascii_case(wanted));
-    let (name, folder) = (path.file_name(), path.parent().and_then(Path::file_name));
-    path.iter().any(|part| is(Some(part), ".git"))
-        || is(name, ".mcp.json")
-        || is(folder, ".claude") && (is(name, "settings.json") || is(name, "settings.local.json"))
-        || real_path(home).is_ok_and(|home| path.starts_with(home))
+/// Files in a workspace that say what a later session may run.
+const SETTINGS_FILES: [&str; 3] = [".mcp.json", ".claude/settings.json", ".claude/settings.local.json"];
+
+/// Whether a change to this file or folder could make git or a later session run something, or widen its permissions.
+pub(super) fn is_protected(target: &Target, cwd: &Path, home: &Path) -> bool {
+    let by_name = |path: &Path| {
+        let path = PathBuf::from(path.as_os_str().to_ascii_lowercase());
+        path.iter().any(|part| part == ".git")
+            || path.ends_with(".claude")
+            || SETTINGS_FILES.iter().any(|name| path.ends_with(name))
+    };
+    // The workspace's own may be links to files with harmless names.
+    let own = || SETTINGS_FILES.iter().chain(&[".git"]).filter_map(|name| real_path(&cwd.join(name)).ok());
+    by_name(&target.named)
+        || by_name(&target.real)
+        || target.real.starts_with(home) && !cwd.starts_with(home)
+        || target.real.parent() == Some(home)
+        || own().any(|real| target.real.starts_with(real))
 }

@@ -34,7 +34,8 @@ pub fn open_regular(path: &Path) -> io::Result<(File, Metadata)> {
 
 /// Gives `path` new contents in one step, so that a crash leaves the old file or the new. It keeps its mode, owner
 /// and extended attributes. `path` must be a real path: a link would be replaced, not followed.
-pub fn replace(path: &Path, contents: &[u8]) -> io::Result<()> {
+/// `last_check` runs when only the rename is left, and can still call the change off.
+pub fn replace(path: &Path, contents: &[u8], last_check: impl FnOnce() -> io::Result<()>) -> io::Result<()> {
     let folder = path.parent().ok_or(io::ErrorKind::IsADirectory)?;
     let old = fs::metadata(path).ok();
     if old.as_ref().is_some_and(|old| old.permissions().readonly()) {
@@ -53,6 +54,7 @@ pub fn replace(path: &Path, contents: &[u8]) -> io::Result<()> {
         draft.as_file().set_permissions(old.permissions())?;
     }
     draft.as_file().sync_all()?;
+    last_check()?;
     draft.persist(path)?;
     Ok(())
 }

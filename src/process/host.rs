@@ -3,6 +3,10 @@
 use std::{
     io::{self, Read, Write},
     os::fd::{AsFd, BorrowedFd},
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
     time::Duration,
 };
 
@@ -20,25 +24,35 @@ pub fn guard_memory() {
     }
 }
 
-/// SIGTERM, SIGINT and SIGHUP.
-pub struct StopSignals([Signal; 3]);
+/// SIGTERM and SIGINT. SIGHUP is left as it was, so that `nohup` works.
+pub struct StopSignals([Signal; 2]);
 
 impl StopSignals {
     pub fn listen() -> io::Result<Self> {
         // Ignored, a file size limit makes the write fail and not the process.
         drop(signal(SignalKind::from_raw(signal_hook::consts::SIGXFSZ))?);
-        Ok(Self([signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?, signal(SignalKind::hangup())?]))
+        Ok(Self([signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?]))
     }
 
     /// Cancel safe.
     pub async fn received(&mut self) {
-        let [terminate, interrupt, hangup] = &mut self.0;
+        let [terminate, interrupt] = &mut self.0;
         tokio::select! {
             _ = terminate.recv() => {}
             _ = interrupt.recv() => {}
-            _ = hangup.recv() => {}
         }
     }
+}
+
+/// Runs `wait`, during which those signals end the process at once with `code`. Nothing is owed to anyone yet.
+pub fn exit_on_signal_during<T>(code: u8, wait: impl FnOnce() -> T) -> io::Result<T> {
+    let waiting = Arc::new(AtomicBool::new(true));
+    for signal in [signal_hook::consts::SIGTERM, signal_hook::consts::SIGINT] {
+        signal_hook::flag::register_conditional_shutdown(signal, code.into(), waiting.clone())?;
+    }
+    let outcome = wait();
+    waiting.store(false, Ordering::SeqCst);
+    Ok(outcome)
 }
 
 /// Blocks until nobody can read stdout any more, which shows without a write. For a file that is never.

@@ -130,7 +130,8 @@ fn spawn(job: &Job, [stdout, stderr, side]: [OwnedFd; PIPE_COUNT]) -> io::Result
     // Left open for the child to inherit: `pre_exec` would make the standard library fork, which is slower.
     let side = fcntl_dupfd_cloexec(side, SIDE_CHANNEL_FD)?;
     fcntl_setfd(&side, FdFlags::empty())?;
-    let child = Command::new(locate(job)?)
+    let mut command = Command::new(locate(job)?);
+    command
         .arg0(&job.program)
         .args(&job.args)
         .current_dir(&job.cwd)
@@ -140,8 +141,11 @@ fn spawn(job: &Job, [stdout, stderr, side]: [OwnedFd; PIPE_COUNT]) -> io::Result
         .stdout(stdout)
         .stderr(stderr)
         // So that `kill 0` in the command does not reach the keeper.
-        .process_group(0)
-        .spawn()?;
+        .process_group(0);
+    let child = match &job.sandbox {
+        Some(sandbox) => sandbox.run(|| command.spawn())?,
+        None => command.spawn()?,
+    };
     Ok(Pid::from_child(&child))
 }
 

@@ -21,6 +21,7 @@ pub struct Job {
     pub cwd: OsString,
     /// The whole environment.
     pub env: Vec<(OsString, OsString)>,
+    pub sandbox: Option<super::Sandbox>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

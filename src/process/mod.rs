@@ -1,4 +1,4 @@
-//! All that is specific to an operating system: children and their keepers, signals, and file modes.
+//! All that is specific to an operating system: children and their keepers, the sandbox, signals, and file modes.
 
 mod child;
 pub mod files;
@@ -6,8 +6,10 @@ pub mod host;
 pub mod keeper;
 mod link;
 mod pipes;
+mod sandbox;
 mod tree;
 
 pub use child::{Child, Exit, Keepers};
 pub use link::{Job, SIDE_CHANNEL_FD};
 pub use pipes::{Pipes, Stream};
+pub use sandbox::Sandbox;

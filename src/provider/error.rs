@@ -48,7 +48,9 @@ impl CallError {
     pub(super) fn from_response(status: u16, headers: &HeaderMap, body: &str) -> Self {
         let parsed = serde_json::from_str::<Value>(body).unwrap_or_default();
         let detail = error_message(&parsed).unwrap_or(body.trim());
-        let mut failure = Failure::new(classify(status, body), format!("the provider answered {status}: {detail}"));
+        let no_stream = if status < 300 { ", but with no event stream" } else { "" };
+        let mut failure =
+            Failure::new(classify(status, body), format!("the provider answered {status}{no_stream}: {detail}"));
         failure.status = Some(status);
         let header = |name: &str| headers.get(name).and_then(|value| value.to_str().ok());
         if let Some(advice) = header("x-should-retry").and_then(|advice| advice.parse().ok()) {

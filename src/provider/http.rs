@@ -113,8 +113,8 @@ impl Provider for HttpProvider {
         let response = timeout(request.idle_timeout, post.send()).await.map_err(|_| silent(request.idle_timeout))?;
         let response = response.map_err(|error| unreachable_server(&route.url, error))?;
         let content_type = response.headers().get(CONTENT_TYPE).map(|kind| kind.as_bytes());
-        let is_a_page = content_type.is_some_and(|kind| kind.starts_with(b"text/html"));
-        if !response.status().is_success() || is_a_page {
+        let is_no_stream = |kind: &[u8]| kind.starts_with(b"text/html") || kind.starts_with(b"application/json");
+        if !response.status().is_success() || content_type.is_some_and(is_no_stream) {
             return Err(refusal(response, request.idle_timeout).await);
         }
         read_events(response, request.idle_timeout, api.decoder(), reply).await
@@ -146,9 +146,13 @@ async fn read_events(
             None => {
                 decoder.closed(reply);
                 let cut = || CallError::midway(ErrorCode::NetworkError, "the stream ended before the reply was whole");
-                return reply.has_ended().then_some(()).ok_or_else(cut);
+                reply.has_ended().then_some(()).ok_or_else(cut)?;
+                break;
             }
         }
+    }
+    if reply.lacks_its_call() {
+        return Err(CallError::midway(ErrorCode::InvalidReply, "the reply stopped for a tool call, and held none"));
     }
     // The connection can be used again only after its body has been read to the end.
     tokio::spawn(timeout(CONNECT_LIMIT, events.count()));
@@ -158,15 +162,18 @@ async fn read_events(
 /// The idle clock starts with each read, so it does not run while a slow host holds the turn up.
 fn bounded_chunks(response: Response, idle_timeout: Duration) -> impl Stream<Item = std::io::Result<Bytes>> {
     let deadline = Instant::now() + MAX_STREAM_TIME;
-    stream::try_unfold((response, 0), move |(mut response, received)| async move {
+    let decoder = encoding_rs::UTF_8.new_decoder();
+    stream::try_unfold((response, decoder, 0), move |(mut response, mut decoder, received)| async move {
         if received > MAX_STREAM_BYTES || Instant::now() > deadline {
             return Err(std::io::Error::other("it passed the limit of 256 MiB or one hour"));
         }
         let chunk = timeout(idle_timeout, response.chunk()).await;
         let chunk = chunk.map_err(|_| std::io::Error::other(silent(idle_timeout).failure.message))?;
         Ok(chunk.map_err(std::io::Error::other)?.map(|chunk| {
-            let received = received + chunk.len();
-            (chunk, (response, received))
+            // A bad byte is replaced, where the event parser would fail the stream.
+            let mut text = String::with_capacity(decoder.max_utf8_buffer_length(chunk.len()).unwrap_or_default());
+            let _ = decoder.decode_to_string(&chunk, &mut text, false);
+            (text.into(), (response, decoder, received + chunk.len()))
         }))
     })
 }

@@ -18,7 +18,7 @@ use async_trait::async_trait;
 pub use body::BodyCache;
 pub use error::CallError;
 pub use http::{HttpClients, HttpProvider};
-pub use replay::Replay;
+pub use replay::{PipedReplay, Replay};
 pub use reply::{Relay, Reply, ReplyBuilder, Stop};
 use serde::Serialize;
 use serde_json::Value;

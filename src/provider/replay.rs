@@ -1,6 +1,9 @@
 //! A provider that plays replies from a file, one JSON object a line. `docs/replay.md` describes the format.
 
-use std::{collections::VecDeque, path::Path};
+use std::{
+    collections::VecDeque,
+    path::{Path, PathBuf},
+};
 
 use async_trait::async_trait;
 use parking_lot::Mutex;
@@ -51,11 +54,22 @@ struct ScriptedError {
     message: String,
 }
 
+/// The last replay file that was a pipe, which can be read only once however many sessions play it.
+#[derive(Default)]
+pub struct PipedReplay(Mutex<Option<(PathBuf, String)>>);
+
 impl Replay {
-    pub fn load(path: &Path) -> Result<Self, Failure> {
+    pub fn load(path: &Path, piped: &PipedReplay) -> Result<Self, Failure> {
         let name = path.display().to_string();
         let invalid = |error: &dyn std::fmt::Display| Failure::invalid_option(format!("--replay {name}: {error}"));
-        let file = text::read_file(path, MAX_FILE_BYTES).map_err(|error| invalid(&error))?;
+        let mut piped = piped.0.lock();
+        let file = match piped.as_ref().filter(|(known, _)| known == path) {
+            Some((_, file)) => file.clone(),
+            None => text::read_file(path, MAX_FILE_BYTES).map_err(|error| invalid(&error))?,
+        };
+        if !path.is_file() {
+            *piped = Some((path.into(), file.clone()));
+        }
         let lines = serde_json::Deserializer::from_str(&json::without_lone_surrogates(&file))
             .into_iter()
             .collect::<Result<VecDeque<Line>, _>>()

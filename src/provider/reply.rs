@@ -33,6 +33,12 @@ pub struct Reply {
     pub usage: Usage,
 }
 
+impl Reply {
+    pub fn text(&self) -> String {
+        self.content.iter().filter_map(Block::as_text).collect()
+    }
+}
+
 /// What a stop reason asks of the turn.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Stop {
@@ -132,6 +138,11 @@ impl<'a> ReplyBuilder<'a> {
         reply.content.retain(|block| block.as_text().is_some_and(|text| !text.trim().is_empty()));
         reply.broken_calls.clear();
         reply
+    }
+
+    pub(super) fn lacks_its_call(&self) -> bool {
+        self.stop_reason.as_deref() == Some("tool_use")
+            && !self.drafts.iter().any(|draft| matches!(draft.block, Block::ToolUse(_)))
     }
 
     pub(super) fn has_ended(&self) -> bool {

@@ -38,7 +38,7 @@ static OPENAI: Vendor = Vendor {
     url_variable: "OPENAI_BASE_URL",
     key_variables: &["OPENAI_API_KEY"],
     needs_key: true,
-    model_prefixes: &["gpt-"],
+    model_prefixes: &["gpt-3", "gpt-4", "gpt-5", "gpt-6", "gpt-7"],
     default_model: "gpt-6.1-terra",
 };
 
@@ -76,6 +76,17 @@ pub fn check(config: &ModelConfig) -> Result<(), Failure> {
     config.base_url.as_deref().map_or(Ok(()), |url| endpoint(url, "").map(drop))
 }
 
+/// Takes an untrusted repository's choice of model, if the user made none. False if it would change the provider.
+pub fn adopt_suggested_model(config: &mut ModelConfig, env: &Environment) -> bool {
+    let Some(model) = config.suggested_model.take().filter(|_| config.model.is_none()) else { return true };
+    let changed = ModelConfig { model: Some(model), ..config.clone() };
+    let [before, after] = [&*config, &changed].map(|config| Some(vendor(config, config.model.as_deref(), env)?.name));
+    if before == after {
+        *config = changed;
+    }
+    before == after
+}
+
 /// The id for `chosen`, which may be an alias, or absent.
 pub fn model_id(config: &ModelConfig, chosen: Option<&str>, env: &Environment) -> String {
     let is_set = |name: &&str| !name.is_empty() && *name != "default";
@@ -84,6 +95,11 @@ pub fn model_id(config: &ModelConfig, chosen: Option<&str>, env: &Environment) -
         None if config.replay.is_some() => "replay".into(),
         None => vendor(config, None, env).unwrap_or(&ANTHROPIC).default_model.into(),
     }
+}
+
+/// The provider that `--base-url` is for, if it is given.
+pub fn url_owner(config: &ModelConfig, env: &Environment) -> Option<&'static str> {
+    config.base_url.as_ref().and(vendor(config, None, env)).map(|vendor| vendor.name)
 }
 
 /// The variable whose key would be used.

@@ -14,8 +14,8 @@ use crate::{
     agent::{Agent, Assignment, Conversation, Halt, run_turn},
     event::{Command, Control, Event, Prompt, Responder},
     protocol::{
-        Block, Content, ControlReply, ErrorCode, Failure, Initialized, ModelChoice, PROTOCOL_VERSION, PermissionMode,
-        SystemEvent,
+        Block, Content, ControlReply, Empty, ErrorCode, Failure, Initialized, ModelChoice, NoticeLevel,
+        PROTOCOL_VERSION, PermissionMode, SystemEvent,
     },
     provider::{catalog, routing},
     support::task::{catch_panic, until},
@@ -68,6 +68,9 @@ impl Actor<'_> {
                 let updated = self.agent.env.lock().update(variables);
                 reply.send(updated.map(|()| ControlReply::Applied { applied }));
             }
+            Command::Control(Control::StopTask(id), reply) => {
+                self.agent.workspace.stop_task(&id, || reply.send(Ok(ControlReply::Done(Empty {}))));
+            }
             Command::Control(Control::End(reason), reply) => {
                 self.ledger.closing = true;
                 self.ledger.waiting_for_end.push(reply);
@@ -79,7 +82,8 @@ impl Actor<'_> {
 
     fn accept(&mut self, Prompt { content, label }: Prompt) {
         if let Some(uuid) = label.uuid.as_ref().filter(|uuid| self.ledger.known_uuids.contains(*uuid)) {
-            return self.agent.outbox.warn(format!("the prompt {uuid} was taken before, so it starts no turn"));
+            let content = format!("the prompt {uuid} was taken before, so it starts no turn");
+            return self.agent.outbox.system_reply(SystemEvent::Informational { content, level: NoticeLevel::Warning });
         }
         if self.ledger.closing {
             let failure = Failure::new(ErrorCode::SessionEnded, "the session is ending");
@@ -114,7 +118,12 @@ impl Actor<'_> {
 
     fn start_turn(&mut self, prompt: Queued) {
         let job = Assignment {
-            uuid: prompt.label.uuid.clone().unwrap_or_else(|| Uuid::new_v4().to_string()),
+            uuid: prompt
+                .label
+                .uuid
+                .clone()
+                .filter(|uuid| !self.ledger.resendable_uuids.remove(uuid))
+                .unwrap_or_else(|| Uuid::new_v4().to_string()),
             model: prompt.model,
             spent_before_usd: self.ledger.spent_since_opening_usd,
             halt: Halt::default(),
@@ -173,6 +182,7 @@ impl Actor<'_> {
             model: self.model(),
             models: catalog::ALIASES.iter().filter_map(|(_, id)| catalog::find(id)).map(choice).collect(),
             pid: std::process::id(),
+            settings_applied: true,
             ignored_options: self.agent.config.ignored_options.clone(),
         })
     }

@@ -47,7 +47,10 @@ pub(super) struct Ledger {
     pub model: Option<String>,
     pub bill: Bill,
     pub spent_since_opening_usd: f64,
+    /// A prompt with one of these starts no turn.
     pub known_uuids: HashSet<String>,
+    /// These may be in the journal already, so a resend needs a row with another uuid.
+    pub resendable_uuids: HashSet<String>,
     /// No more prompts will be taken.
     pub closing: bool,
     /// Those who asked for the end, and are answered after it.
@@ -98,6 +101,12 @@ impl Ledger {
             .collect()
     }
 
+    /// For a prompt that was lost through no fault of the host's.
+    pub fn allow_resend(&mut self, uuid: String) {
+        self.known_uuids.remove(&uuid);
+        self.resendable_uuids.insert(uuid);
+    }
+
     pub fn is_idle(&self) -> bool {
         self.running.is_none() && self.queue.is_empty()
     }
@@ -108,6 +117,12 @@ impl Ledger {
         let tally = std::mem::take(&mut *running.tally.lock());
         tally.bill.by_model().for_each(|spend| self.bill.add(spend));
         self.spent_since_opening_usd += tally.bill.cost_usd().unwrap_or_default();
+        if outcome
+            .as_ref()
+            .is_err_and(|failure| matches!(failure.code, ErrorCode::StoreFailed | ErrorCode::InternalError))
+        {
+            running.label.uuid.clone().into_iter().for_each(|uuid| self.allow_resend(uuid));
+        }
         let mut frame = result_frame(running.label, outcome, tally, self.totals(), agent.outbox.stamp());
         frame.duration_ms = running.started.elapsed().as_millis() as u64;
         agent.outbox.send(Event::Result(frame));
@@ -116,7 +131,7 @@ impl Ledger {
     /// Sends the result of a prompt that never ran.
     pub fn settle_unrun(&mut self, agent: &Agent, label: PromptLabel, failure: Failure) {
         let frame = result_frame(label, Err(failure), Tally::default(), self.totals(), agent.outbox.stamp());
-        agent.outbox.send(Event::Result(frame));
+        agent.outbox.reply(Event::Result(frame));
     }
 
     fn totals(&self) -> Totals<'_> {

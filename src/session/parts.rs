@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use crate::{
-    config::{Config, Environment},
+    config::{Config, Environment, untrusted_notice},
     permission::{Policy, canonical_tool_name},
-    process::Keepers,
+    process::{Keepers, Sandbox},
     protocol::{Failure, Options},
-    provider::{HttpClients, HttpProvider, Provider, Replay, routing},
+    provider::{HttpClients, HttpProvider, PipedReplay, Provider, Replay, routing},
     store::{FileStore, Store},
     tool::{self, Tool},
 };
@@ -17,11 +17,12 @@ pub struct Shared {
     pub env: Environment,
     keepers: Arc<Keepers>,
     clients: Arc<HttpClients>,
+    piped_replay: PipedReplay,
 }
 
 impl Shared {
     pub fn new(env: Environment) -> Self {
-        Self { env, keepers: Arc::default(), clients: Arc::default() }
+        Self { env, keepers: Arc::default(), clients: Arc::default(), piped_replay: PipedReplay::default() }
     }
 }
 
@@ -39,18 +40,23 @@ pub struct Parts {
 impl Parts {
     /// Checks the options. It starts nothing and writes nothing.
     pub fn assemble(options: Options, shared: &Shared) -> Result<Self, Failure> {
-        let config = Config::resolve(options, &shared.env)?;
+        let mut config = Config::resolve(options, &shared.env)?;
+        let mut notices = std::mem::take(&mut config.notices);
+        if !routing::adopt_suggested_model(&mut config.model, &config.env) {
+            notices.push(untrusted_notice("the repository", "a model of another provider"));
+        }
+        if config.permissions.sandbox {
+            Sandbox::probe()
+                .map_err(|error| Failure::invalid_option(format!("--sandbox cannot be enforced here: {error}")))?;
+        }
         routing::check(&config.model)?;
         let provider: Arc<dyn Provider> = match &config.model.replay {
-            Some(file) => Arc::new(Replay::load(file)?),
+            Some(file) => Arc::new(Replay::load(file, &shared.piped_replay)?),
             None => Arc::new(HttpProvider { clients: shared.clients.clone(), config: config.model.clone() }),
         };
         let policy = Policy::new(&config)?;
-        let mut notices = Vec::new();
         let tools = chosen_tools(&config, &mut notices);
-        let is_misspelt = |name: &&str| canonical_tool_name(name).is_none() && !name.starts_with("mcp__");
-        let misspelt = policy.rules().map(|rule| rule.tool()).filter(is_misspelt);
-        notices.extend(misspelt.map(|name| format!("a rule names {name}, but there is no such tool")));
+        notices.extend(policy.unknown_tools().map(|name| format!("a rule names {name}, but there is no such tool")));
         let store = Arc::new(FileStore::new(&config.home));
         Ok(Self { config, policy, store, provider, tools, keepers: shared.keepers.clone(), notices })
     }

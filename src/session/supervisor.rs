@@ -73,14 +73,17 @@ async fn open(parts: Parts, sink: Arc<dyn Sink>, ledger: &mut Ledger) -> Result<
     let mut restored = Conversation::read(&*journal).await?;
     ledger.bill = std::mem::take(&mut restored.bill);
     ledger.known_uuids = std::mem::take(&mut restored.message_uuids);
+    restored.unanswered_prompt.take().into_iter().for_each(|uuid| ledger.allow_resend(uuid));
     if let [first, ..] = restored.damaged_lines[..] {
         let count = restored.damaged_lines.len();
         notices.push(format!("{count} damaged lines of the journal were skipped, the first at line {first}"));
     }
     tracing::debug!(session = %journal.session_id(), cwd = %config.cwd.display(), "session opened");
+    let outbox = Arc::new(Outbox::new(sink, journal.session_id()));
+    let announcer = outbox.clone();
     let agent = Arc::new(Agent {
-        workspace: Arc::new(Workspace::new(&config.cwd, keepers)),
-        outbox: Outbox::new(sink, journal.session_id()),
+        workspace: Arc::new(Workspace::new(&config, keepers, move |event| announcer.system(event))),
+        outbox,
         policy: Mutex::new(Arc::new(policy)),
         env: Mutex::new(config.env.clone()),
         notices: Mutex::new(notices),

@@ -9,7 +9,7 @@ use super::row::FORMAT_VERSION;
 use crate::{
     event::{Bill, Spend},
     history::History,
-    protocol::{Content, ErrorCode, Failure, Role, Usage},
+    protocol::{Block, Content, ErrorCode, Failure, Role, Usage},
     support::{json, text},
 };
 
@@ -20,6 +20,8 @@ pub struct Restored {
     pub prefix: Option<String>,
     pub bill: Bill,
     pub message_uuids: HashSet<String>,
+    /// The last prompt, if a crash left it with no answer.
+    pub unanswered_prompt: Option<String>,
     /// Numbers of the lines that could not be read. A line that a crash cut short was never shown, and is not here.
     pub damaged_lines: Vec<usize>,
     pub(super) leaf: Option<String>,
@@ -35,6 +37,7 @@ struct Row {
     uuid: Option<String>,
     parent_uuid: Option<String>,
     is_sidechain: bool,
+    is_meta: bool,
     is_api_error_message: bool,
     message: Option<Body>,
     version: serde_json::Value,
@@ -63,6 +66,18 @@ enum Kind {
     #[default]
     #[serde(other)]
     Other,
+}
+
+impl Row {
+    fn track_prompt(&self, uuid: &str, open: &mut Option<String>) {
+        let is_tool_traffic = |block: &Block| matches!(block, Block::ToolUse(_) | Block::ToolResult(_));
+        match (self.kind, self.message.as_ref().map(|body| &body.content)) {
+            (_, Some(Content::Blocks(blocks))) if blocks.iter().any(is_tool_traffic) => {}
+            (Kind::User, Some(_)) if !self.is_meta => *open = Some(uuid.into()),
+            (Kind::Assistant, _) => *open = None,
+            _ => {}
+        }
+    }
 }
 
 /// A message in the tree that `parentUuid` makes, or a change of epoch after one.
@@ -101,6 +116,7 @@ pub fn restore(journal: &[u8]) -> Result<Restored, Failure> {
                     Some(parent) => positions.get(parent).copied().or(previous),
                     None => previous.filter(|_| restored.leaf.is_none()),
                 };
+                row.track_prompt(&uuid, &mut restored.unanswered_prompt);
                 positions.insert(uuid.clone(), nodes.len());
                 restored.leaf = Some(uuid);
                 nodes.push(Node { row, parent });

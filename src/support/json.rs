@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use serde::{Serialize, de::DeserializeOwned};
+use serde_json::Value;
 
 /// Parses JSON in which a string may hold half of a surrogate pair.
 pub fn parse<T: DeserializeOwned>(text: &str) -> serde_json::Result<T> {
@@ -52,4 +53,13 @@ pub fn write_line(out: &mut Vec<u8>, value: &impl Serialize) {
         out.extend_from_slice(escaped.as_bytes());
     }
     out.push(b'\n');
+}
+
+pub fn for_each_string(value: &mut Value, visit: &mut impl FnMut(&mut String)) {
+    match value {
+        Value::String(text) => visit(text),
+        Value::Array(items) => items.iter_mut().for_each(|item| for_each_string(item, visit)),
+        Value::Object(fields) => fields.values_mut().for_each(|field| for_each_string(field, visit)),
+        _ => {}
+    }
 }

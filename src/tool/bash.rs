@@ -8,11 +8,11 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{
-    Tool, ToolContext, ToolError, ToolOutput, parse_input,
+    Tool, ToolContext, ToolError, ToolOutput, background, parse_input,
     shell::{Ending, Finished},
     spec_for,
 };
-use crate::{permission::Access, provider::ToolSpec};
+use crate::{permission::Access, provider::ToolSpec, support::text};
 
 const DEFAULT_TIMEOUT_MS: u64 = 120_000;
 const MAX_TIMEOUT_MS: u64 = 3_600_000;
@@ -30,8 +30,9 @@ struct Input {
     /// Milliseconds; 120000 by default, at most 3600000
     timeout: Option<u64>,
     /// What it does, in a few words, for the user
-    #[serde(rename = "description")]
-    _description: Option<String>,
+    description: Option<String>,
+    /// Return at once, and let it run until it ends or is stopped
+    run_in_background: Option<bool>,
 }
 
 #[async_trait]
@@ -53,7 +54,8 @@ impl Tool for Bash {
         if command.trim().is_empty() || command.contains('\0') {
             return Err("The command must not be empty or hold a NUL character.".into());
         }
-        Ok(Access::Shell { command, cwd: context.workspace.shell.cwd() })
+        let search_path = context.env.get("PATH").unwrap_or("/usr/bin").into();
+        Ok(Access::Shell { command, cwd: context.workspace.shell.cwd(), search_path })
     }
 
     async fn run(&self, input: Value, context: ToolContext) -> Result<ToolOutput, ToolError> {
@@ -67,7 +69,19 @@ impl Tool for Bash {
                 format!("Not run: the working folder {gone} is gone. The next command starts in {root}.").into()
             );
         }
-        let timeout_ms = input.timeout.filter(|ms| *ms > 0).unwrap_or(DEFAULT_TIMEOUT_MS).min(MAX_TIMEOUT_MS);
+        let timeout_ms = input.timeout.filter(|ms| *ms > 0).map(|ms| ms.min(MAX_TIMEOUT_MS));
+        if input.run_in_background == Some(true) {
+            let description = text::clip(input.description.as_ref().unwrap_or(&input.command), 200);
+            let task = background::start(&input.command, &description, timeout_ms.map(Duration::from_millis), &context)
+                .await?;
+            let text =
+                format!("Started task {}. Its output goes to {}; TaskOutput reads it.", task.id, task.log.display());
+            return Ok(ToolOutput::text(
+                text,
+                json!({"stdout": "", "stderr": "", "interrupted": false, "backgroundTaskId": task.id}),
+            ));
+        }
+        let timeout_ms = timeout_ms.unwrap_or(DEFAULT_TIMEOUT_MS);
         let finished = shell.run(&input.command, Duration::from_millis(timeout_ms), &context).await;
         let Finished { stdout, stderr, ending } = finished.map_err(|error| format!("The command failed: {error}."))?;
         let problem = match ending {

@@ -7,7 +7,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Tool, ToolContext, ToolError, ToolOutput, file_change, parse_input, spec_for, text_file::TextFile};
+use super::{
+    Tool, ToolContext, ToolError, ToolOutput, file_change, parse_input, seen::Change, spec_for, text_file::TextFile,
+};
 use crate::{
     permission::Access,
     provider::ToolSpec,
@@ -53,22 +55,24 @@ impl Tool for Edit {
 }
 
 fn edit(input: &Input, context: &ToolContext) -> Result<ToolOutput, ToolError> {
-    let path = context.locate(&input.file_path)?;
+    let path = context.locate(&input.file_path)?.real;
     let [old, new] = [&input.old_string, &input.new_string].map(|text| text.replace("\r\n", "\n"));
     if old.is_empty() {
         return Err("old_string is empty. To create or fill a file, use Write.".into());
     }
     if old == new {
-        return Err("old_string and new_string are the same, so there is nothing to change.".into());
+        return Err(
+            "old_string and new_string are the same, apart from line endings, which only a command can convert.".into(),
+        );
     }
-    let bytes = file_change::current_contents(&path, context)?
+    let bytes = file_change::current_contents(&path, Change::Part, context)?
         .ok_or_else(|| context.workspace.open_error(&path, &std::io::ErrorKind::NotFound.into()))?;
     let file = TextFile::decode(&bytes);
     let places = find(&file.text, &old, input.replace_all.unwrap_or(false))?;
     if places.len().saturating_mul(new.len()) > MAX_ADDED_BYTES {
         return Err(format!("That would add over {} to the file.", text::size(MAX_ADDED_BYTES)).into());
     }
-    let patch = file_change::save(&path, &file, file.with_replaced(&places, &new), context)?;
+    let patch = file_change::save(&path, Some(&bytes), &file, file.with_replaced(&places, &new), context)?;
     let summary = match places.as_slice() {
         [place] => format!("at line {}", line_number(&file.text, place.start)),
         all => format!("in {} places", all.len()),

@@ -7,24 +7,35 @@ use similar::TextDiff;
 
 use super::{
     ToolContext, ToolError,
+    seen::Change,
     text_file::{DIFF_TIME, MAX_FILE_BYTES, TextFile},
 };
 use crate::{config::Environment, process::files, support::text};
 
 const MAX_PATCH_BYTES: usize = 64 << 10;
 
-/// The file's bytes, if they are what the model last saw. `None` if there is no such file.
-pub(super) fn current_contents(path: &Path, context: &ToolContext) -> Result<Option<Vec<u8>>, ToolError> {
-    match files::open_regular(path).and_then(|(file, _)| text::read_at_most(file, MAX_FILE_BYTES)) {
-        Ok(bytes) => context.workspace.check_seen(path, &bytes).map(|()| Some(bytes)),
+fn read(path: &Path) -> io::Result<Option<Vec<u8>>> {
+    match files::open_regular(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
-        Err(error) => Err(context.workspace.open_error(path, &error)),
+        opened => text::read_at_most(opened?.0, MAX_FILE_BYTES).map(Some),
     }
 }
 
-/// Saves `contents`, and returns the change as hunks for the host to show.
+/// The file's bytes, if they are what the model last saw. `None` if there is no such file.
+pub(super) fn current_contents(
+    path: &Path,
+    change: Change,
+    context: &ToolContext,
+) -> Result<Option<Vec<u8>>, ToolError> {
+    let contents = read(path).map_err(|error| context.workspace.open_error(path, &error))?;
+    contents.iter().try_for_each(|bytes| context.workspace.seen.check(path, bytes, change))?;
+    Ok(contents)
+}
+
+/// Replaces `existing`, whose text is `before`, and returns the change as hunks for the host to show.
 pub(super) fn save(
     path: &Path,
+    existing: Option<&[u8]>,
     before: &TextFile,
     contents: Result<Vec<u8>, String>,
     context: &ToolContext,
@@ -40,8 +51,13 @@ pub(super) fn save(
             return Err(unchanged(&"a placeholder would replace the credential in it; Edit around that line").into());
         }
     }
-    files::replace(path, &contents).map_err(|error| unchanged(&error))?;
-    context.workspace.note_seen(path, &contents);
+    let still_wanted = || match read(path)? {
+        _ if context.cancel.is_cancelled() => Err(io::Error::other("the turn was interrupted")),
+        now if now.as_deref() != existing => Err(io::Error::other("someone else changed it meanwhile; read it again")),
+        _ => Ok(()),
+    };
+    files::replace(path, &contents, still_wanted).map_err(|error| unchanged(&error))?;
+    context.workspace.seen.note_written(path, existing, &contents);
     Ok(hunks(&before.text, &after.text))
 }
 

@@ -1,6 +1,6 @@
 //! Glob: find files by name.
 
-use std::{cmp::Reverse, collections::BinaryHeap, path::PathBuf, sync::LazyLock, time::SystemTime};
+use std::{cmp::Reverse, collections::BinaryHeap, sync::LazyLock, time::SystemTime};
 
 use async_trait::async_trait;
 use ignore::types::Types;
@@ -13,7 +13,11 @@ use super::{
     Tool, ToolContext, ToolError, ToolOutput, parse_input, spec_for,
     walk::{PathFilter, Walk},
 };
-use crate::{permission::Access, provider::ToolSpec, support::task::blocking};
+use crate::{
+    permission::{Access, path::Target},
+    provider::ToolSpec,
+    support::task::blocking,
+};
 
 const MAX_FILES: usize = 200;
 
@@ -56,7 +60,7 @@ impl Tool for Glob {
 
 impl Input {
     /// The pattern's leading folders belong to the root, which is what permission is judged on.
-    fn root_and_pattern(&self, context: &ToolContext) -> Result<(PathBuf, String), ToolError> {
+    fn root_and_pattern(&self, context: &ToolContext) -> Result<(Target, String), ToolError> {
         let literal = &self.pattern[..self.pattern.find(['*', '?', '[', '{', '\\', '!']).unwrap_or(self.pattern.len())];
         let (folders, rest) = self.pattern.split_at(literal.rfind('/').map_or(0, |slash| slash + 1));
         let root = std::path::Path::new(self.path.as_deref().unwrap_or_default()).join(folders);
@@ -67,7 +71,13 @@ impl Input {
 
 fn glob(input: &Input, context: &ToolContext) -> Result<ToolOutput, ToolError> {
     let (root, pattern) = input.root_and_pattern(context)?;
-    let walk = Walk { root: &root, filter: PathFilter::new([pattern.as_str()])?, types: Types::empty(), context };
+    let walk = Walk {
+        root: &root.real,
+        filter: PathFilter::new([pattern.as_str()])?,
+        loose_globs: false,
+        types: Types::empty(),
+        context,
+    };
     let found = Mutex::new((0, BinaryHeap::new()));
     let notes = walk.run(|| {
         |entry: &ignore::DirEntry| {
@@ -86,7 +96,7 @@ fn glob(input: &Input, context: &ToolContext) -> Result<ToolOutput, ToolError> {
     let display = |(_, path): (_, std::ffi::OsString)| context.workspace.display(path.as_ref()).to_string();
     let names: Vec<String> = newest.into_sorted_vec().into_iter().map(display).collect();
     let listing = match total {
-        0 => "No files match. Files that git ignores were skipped.".into(),
+        0 => "No files match. Folders, and files that git ignores, are not listed.".into(),
         1..=MAX_FILES => names.join("\n"),
         _ => format!("{}\n[The newest {MAX_FILES} of {total} files. Narrow the pattern.]", names.join("\n")),
     };

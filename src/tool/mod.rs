@@ -1,5 +1,6 @@
 //! The tools that a model can call, one file each, and what they share.
 
+mod background;
 mod bash;
 mod capture;
 mod edit;
@@ -7,7 +8,10 @@ mod file_change;
 mod glob;
 mod grep;
 mod read;
+mod seen;
 mod shell;
+mod task_output;
+mod task_stop;
 mod text_file;
 mod walk;
 mod workspace;
@@ -24,7 +28,7 @@ pub use workspace::Workspace;
 
 use crate::{
     config::Environment,
-    permission::{Access, path::real_path},
+    permission::{Access, Policy, path::Target},
     protocol::Content,
     provider::ToolSpec,
 };
@@ -55,13 +59,17 @@ pub fn built_in() -> Vec<Arc<dyn Tool>> {
         Arc::new(glob::Glob),
         Arc::new(grep::Grep),
         Arc::new(bash::Bash),
+        Arc::new(task_output::TaskOutput),
+        Arc::new(task_stop::TaskStop),
     ]
 }
 
 #[derive(Clone)]
 pub struct ToolContext {
     pub workspace: Arc<Workspace>,
+    pub call_id: String,
     pub env: Environment,
+    pub policy: Arc<Policy>,
     pub cancel: CancellationToken,
 }
 
@@ -92,16 +100,15 @@ impl<T: Into<String>> From<T> for ToolError {
 impl ToolContext {
     /// A path as the model gave it, made absolute.
     pub fn absolute(&self, given: &str) -> PathBuf {
-        let in_home = given.strip_prefix("~/").and_then(|rest| Some(self.env.user_home()?.join(rest)));
-        in_home.unwrap_or_else(|| self.workspace.root.join(given))
+        self.workspace.root.join(self.env.expand_home(given.as_ref()))
     }
 
     /// Where that path really leads.
-    fn locate(&self, given: &str) -> Result<PathBuf, ToolError> {
+    fn locate(&self, given: &str) -> Result<Target, ToolError> {
         if given.contains('\0') {
             return Err("A path cannot hold a NUL character.".into());
         }
-        real_path(&self.absolute(given)).map_err(|error| format!("Cannot follow the path: {error}.").into())
+        Target::new(&self.absolute(given)).map_err(|error| format!("Cannot follow the path: {error}.").into())
     }
 }
 

@@ -69,7 +69,7 @@ impl Tool for Read {
     async fn run(&self, input: Value, context: ToolContext) -> Result<ToolOutput, ToolError> {
         let input: Input = parse_input(&input)?;
         blocking(move || {
-            let path = context.locate(&input.file_path)?;
+            let path = context.locate(&input.file_path)?.real;
             read(&path, &input, &context).map_err(|error| context.workspace.open_error(&path, &error))
         })
         .await
@@ -89,15 +89,27 @@ fn read(path: &Path, input: &Input, context: &ToolContext) -> io::Result<ToolOut
         return Err(io::Error::other(format!("it is binary ({} bytes); inspect it with a command", metadata.len())));
     }
     if metadata.len() > MAX_FILE_BYTES as u64 {
-        return show_lines(BufReader::with_capacity(256 << 10, file), path, input, context);
+        return Ok(show_lines(BufReader::with_capacity(256 << 10, file), path, input, context)?.0);
     }
     let bytes = text::read_at_most(file, MAX_FILE_BYTES)?;
-    let output = show_lines(TextFile::decode(&bytes).text.as_bytes(), path, input, context)?;
-    context.workspace.note_seen(path, &bytes);
+    let file = TextFile::decode(&bytes);
+    let (mut output, count) = show_lines(file.text.as_bytes(), path, input, context)?;
+    if count > 0 || file.text.is_empty() {
+        context.workspace.seen.note_read(path, &bytes);
+    }
+    if let (Content::Text(text), Some(notes)) = (&mut output.content, file.peculiarities()) {
+        text.insert_str(0, &format!("[{notes}]\n"));
+    }
     Ok(output)
 }
 
-fn show_lines(mut source: impl BufRead, path: &Path, input: &Input, context: &ToolContext) -> io::Result<ToolOutput> {
+/// Also returns the number of lines shown.
+fn show_lines(
+    mut source: impl BufRead,
+    path: &Path,
+    input: &Input,
+    context: &ToolContext,
+) -> io::Result<(ToolOutput, usize)> {
     let first = input.offset.unwrap_or(1).max(1);
     let limit = input.limit.filter(|limit| *limit > 0).unwrap_or(DEFAULT_LINES);
     let mut skipped = 0;
@@ -126,5 +138,5 @@ fn show_lines(mut source: impl BufRead, path: &Path, input: &Input, context: &To
     }
     let details =
         json!({"type": "text", "file": {"filePath": path.to_string_lossy(), "startLine": first, "numLines": count}});
-    Ok(ToolOutput::text(shown, details))
+    Ok((ToolOutput::text(shown, details), count))
 }

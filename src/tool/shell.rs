@@ -3,7 +3,10 @@
 use std::{
     io,
     path::{Path, PathBuf},
-    sync::Arc,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
     time::Duration,
 };
 
@@ -11,21 +14,32 @@ use parking_lot::Mutex;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use super::{ToolContext, capture::Capture};
-use crate::process::{Child, Job, Keepers, Pipes, SIDE_CHANNEL_FD, Stream};
+use crate::{
+    config::Config,
+    process::{Child, Job, Keepers, Pipes, SIDE_CHANNEL_FD, Sandbox, Stream, files},
+    support::task::blocking,
+};
 
 /// Commands of one session whose children may still run.
 const MAX_LINGERING: usize = 64;
 /// Output that nobody will see is read at this pace, so that an endless printer cannot take a core.
-const DISCARD_PAUSE: Duration = Duration::from_millis(10);
+pub(super) const DISCARD_PAUSE: Duration = Duration::from_millis(10);
 
 /// Nobody can type, so git must not wait for an editor or a password.
 const UNATTENDED: [(&str, &str); 2] = [("GIT_EDITOR", "true"), ("GIT_TERMINAL_PROMPT", "0")];
 
+/// These change how bash reads a command, which would then do something other than what was judged.
+const SHELL_TWEAKS: [&str; 5] = ["CDPATH", "SHELLOPTS", "BASHOPTS", "GLOBIGNORE", "POSIXLY_CORRECT"];
+
 pub(super) struct Shell {
-    keepers: Arc<Keepers>,
+    pub keepers: Arc<Keepers>,
     cwd: Mutex<PathBuf>,
-    lingering: TaskTracker,
-    closed: CancellationToken,
+    sandboxed: bool,
+    scratch: PathBuf,
+    scratch_made: AtomicBool,
+    /// One for each tree that outlasts its call.
+    pub watchers: TaskTracker,
+    pub closed: CancellationToken,
 }
 
 pub(super) struct Finished {
@@ -44,8 +58,23 @@ pub(super) enum Ending {
 }
 
 impl Shell {
-    pub fn new(cwd: &Path, keepers: Arc<Keepers>) -> Self {
-        Self { keepers, cwd: Mutex::new(cwd.into()), lingering: TaskTracker::new(), closed: CancellationToken::new() }
+    pub fn new(config: &Config, keepers: Arc<Keepers>) -> Self {
+        Self {
+            keepers,
+            cwd: Mutex::new(config.cwd.clone()),
+            sandboxed: config.permissions.sandbox,
+            scratch: config.scratch.clone(),
+            scratch_made: AtomicBool::new(false),
+            watchers: TaskTracker::new(),
+            closed: CancellationToken::new(),
+        }
+    }
+
+    /// The session's private temporary folder.
+    pub fn scratch(&self) -> io::Result<&Path> {
+        files::create_private_folder(&self.scratch)?;
+        self.scratch_made.store(true, Ordering::Relaxed);
+        Ok(&self.scratch)
     }
 
     pub fn cwd(&self) -> PathBuf {
@@ -58,12 +87,18 @@ impl Shell {
 
     pub async fn close(&self) {
         self.closed.cancel();
-        self.lingering.close();
-        self.lingering.wait().await;
+        self.watchers.close();
+        self.watchers.wait().await;
+        if self.scratch_made.load(Ordering::Relaxed) {
+            let scratch = self.scratch.clone();
+            if let Err(error) = blocking(move || std::fs::remove_dir_all(scratch)).await {
+                tracing::warn!(%error, "cannot remove the temporary folder");
+            }
+        }
     }
 
     pub async fn run(&self, command: &str, limit: Duration, context: &ToolContext) -> io::Result<Finished> {
-        let (mut child, mut pipes) = self.keepers.spawn(&self.job(command, context)).await?;
+        let (mut child, mut pipes) = self.spawn(&reporting_its_folder(command), context).await?;
         let (mut stdout, mut stderr, mut side) = (Capture::default(), Capture::default(), Capture::default());
         let mut keep = |stream: Stream, bytes: &[u8]| match stream {
             Stream::Stdout => stdout.push(bytes),
@@ -76,9 +111,9 @@ impl Shell {
             () = tokio::time::sleep(limit) => (Ending::TimedOut, false),
             () = context.cancel.cancelled() => (Ending::Interrupted, false),
         };
-        let ending = if left_descendants && self.lingering.len() < MAX_LINGERING {
+        let ending = if left_descendants && self.watchers.len() < MAX_LINGERING {
             pipes.read_ready(&mut keep);
-            self.lingering.spawn(linger(child, pipes, self.keepers.clone(), self.closed.clone()));
+            self.watchers.spawn(linger(child, pipes, self.keepers.clone(), self.closed.clone()));
             ending
         } else {
             self.keepers.release(child).await;
@@ -91,19 +126,28 @@ impl Shell {
         Ok(Finished { stdout: stdout.into_text(), stderr: stderr.into_text(), ending })
     }
 
-    fn job(&self, command: &str, context: &ToolContext) -> Job {
-        // With a trap, bash must fork for its last command, so it is set only where the folder may change.
-        let mut words = command.split(|c: char| c.is_whitespace() || ";&|(){}\"'\\".contains(c));
-        let script = if words.any(|word| matches!(word, "cd" | "pushd" | "popd" | "source" | "." | "eval")) {
-            format!("trap '{{ builtin pwd -P >&{SIDE_CHANNEL_FD}; }} 2>/dev/null' EXIT; {command}")
-        } else {
-            command.into()
-        };
+    pub async fn spawn(&self, script: &str, context: &ToolContext) -> io::Result<(Child, Pipes)> {
         let cwd = self.cwd().into_os_string();
-        let mut env: Vec<_> = context.env.for_children().map(|(name, value)| (name.into(), value.into())).collect();
+        let inherited = context.env.for_children().filter(|(name, _)| !SHELL_TWEAKS.iter().any(|tweak| name == tweak));
+        let mut env: Vec<_> = inherited.map(|(name, value)| (name.into(), value.into())).collect();
         env.extend(UNATTENDED.map(|(name, value)| (name.into(), value.into())));
         env.push(("PWD".into(), cwd.clone()));
-        Job { program: "bash".into(), args: vec!["-c".into(), "--".into(), script], cwd, env }
+        if self.sandboxed {
+            env.push(("TMPDIR".into(), self.scratch()?.into()));
+        }
+        let sandbox = self.sandboxed.then(|| Sandbox::new(context.policy.folders(), &context.env));
+        let args = vec!["-c".into(), "--".into(), script.into()];
+        self.keepers.spawn(&Job { program: "bash".into(), args, cwd, env, sandbox }).await
+    }
+}
+
+/// With a trap, bash must fork for its last command, so one is set only where the folder may change.
+fn reporting_its_folder(command: &str) -> String {
+    let mut words = command.split(|c: char| c.is_whitespace() || ";&|(){}\"'\\".contains(c));
+    if words.any(|word| matches!(word, "cd" | "pushd" | "popd" | "source" | "." | "eval")) {
+        format!("trap '{{ builtin pwd -P >&{SIDE_CHANNEL_FD}; }} 2>/dev/null' EXIT; {command}")
+    } else {
+        command.into()
     }
 }
 

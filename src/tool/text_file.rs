@@ -7,7 +7,7 @@ use std::{
 };
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
-use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
+use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
 use similar::{Algorithm, DiffTag};
 
 /// Larger files are read in ranges, and cannot be edited.
@@ -47,6 +47,13 @@ impl<'a> TextFile<'a> {
         Self { bom, body, encoding, verbatim, text, crlf }
     }
 
+    /// What the text does not show, if the file is not plain UTF-8 with `\n`.
+    pub fn peculiarities(&self) -> Option<String> {
+        let encoding = (self.encoding != UTF_8).then(|| format!("read as {}", self.encoding.name()));
+        let endings = (!self.crlf.is_empty()).then(|| "CRLF line endings".to_owned());
+        Some(encoding.into_iter().chain(endings).collect::<Vec<_>>().join("; ")).filter(|notes| !notes.is_empty())
+    }
+
     /// The file with exactly this text, in its own encoding.
     pub fn with_text(&self, text: &str) -> Result<Vec<u8>, String> {
         Ok([self.bom, &self.encode(text)?].concat())
@@ -60,9 +67,11 @@ impl<'a> TextFile<'a> {
             ByteOffsets { file: self, decoder: self.encoding.new_decoder_without_bom_handling(), read: 0, decoded: 0 };
         let (mut bytes, mut expected) = (self.bom.to_vec(), String::new());
         let (mut bytes_done, mut text_done) = (0, 0);
+        let line_ends: Vec<usize> =
+            if self.crlf.is_empty() { Vec::new() } else { memchr::memchr_iter(b'\n', self.text.as_bytes()).collect() };
         for (range, new) in ranges.iter().flat_map(|range| self.differences(range.clone(), replacement, deadline)) {
             bytes.extend_from_slice(&self.body[bytes_done..offsets.of(range.start)]);
-            bytes.extend_from_slice(&self.encode(&new.replace('\n', self.line_end_near(range.start)))?);
+            bytes.extend_from_slice(&self.encode(&new.replace('\n', self.line_end_near(range.start, &line_ends)))?);
             expected.extend([&self.text[text_done..range.start], new]);
             (bytes_done, text_done) = (offsets.of(range.end), range.end);
         }
@@ -100,12 +109,9 @@ impl<'a> TextFile<'a> {
         splices
     }
 
-    fn line_end_near(&self, at: usize) -> &'static str {
-        if self.crlf.is_empty() {
-            return "\n";
-        }
-        let nearest = self.text[at..].find('\n').map(|found| at + found).or_else(|| self.text.rfind('\n'));
-        if nearest.is_some_and(|at| self.crlf.binary_search(&at).is_ok()) { "\r\n" } else { "\n" }
+    fn line_end_near(&self, at: usize, line_ends: &[usize]) -> &'static str {
+        let nearest = line_ends.get(line_ends.partition_point(|end| *end < at)).or(line_ends.last());
+        if nearest.is_some_and(|at| self.crlf.binary_search(at).is_ok()) { "\r\n" } else { "\n" }
     }
 
     fn encode(&self, text: &str) -> Result<Vec<u8>, String> {
@@ -151,6 +157,12 @@ fn guess_encoding(bytes: &[u8]) -> &'static Encoding {
     let good: usize = bytes.utf8_chunks().map(|chunk| chunk.valid().chars().filter(|c| !c.is_ascii()).count()).sum();
     if good > bytes.utf8_chunks().count() {
         return UTF_8;
+    }
+    // A few lone accented letters are too little for the detector, which then picks a rare encoding.
+    let mut foreign = bytes.iter().filter(|byte| !byte.is_ascii());
+    let has_run = || bytes.windows(3).any(|run| !run.iter().any(u8::is_ascii));
+    if foreign.clone().count() < 32 && foreign.all(|byte| *byte >= 0xA0) && !has_run() {
+        return WINDOWS_1252;
     }
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
     detector.feed(bytes, true);

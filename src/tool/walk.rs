@@ -2,7 +2,10 @@
 
 use std::{
     path::Path,
-    sync::atomic::{AtomicBool, AtomicUsize, Ordering},
+    sync::{
+        Arc,
+        atomic::{AtomicBool, AtomicUsize, Ordering},
+    },
     time::{Duration, Instant},
 };
 
@@ -28,20 +31,28 @@ impl PathFilter {
             let (set, pattern) = pattern.strip_prefix('!').map_or((&mut include, pattern), |rest| (&mut exclude, rest));
             let anywhere = if pattern.contains('/') { "" } else { "**/" };
             let pattern = format!("{anywhere}{}", pattern.strip_prefix("./").unwrap_or(pattern));
-            set.add(GlobBuilder::new(&pattern).literal_separator(true).build().map_err(invalid)?);
+            // Brackets may be part of a name, as in `app/[id]/page.tsx`.
+            let literal = pattern.contains('[').then(|| pattern.split('[').collect::<Vec<_>>().join("[[]"));
+            for pattern in literal.iter().chain([&pattern]) {
+                set.add(GlobBuilder::new(pattern).literal_separator(true).build().map_err(invalid)?);
+            }
         }
         Ok(Self { include: include.build().map_err(invalid)?, exclude: exclude.build().map_err(invalid)? })
     }
 
-    fn admits(&self, relative: &Path) -> bool {
-        (self.include.is_empty() || self.include.is_match(relative))
-            && (self.exclude.is_empty() || !relative.ancestors().any(|part| self.exclude.is_match(part)))
+    /// `spellings` are one file's path from each place that a pattern may start at.
+    fn admits(&self, spellings: &[&Path]) -> bool {
+        let is_excluded = || spellings[0].ancestors().any(|part| self.exclude.is_match(part));
+        (self.include.is_empty() || spellings.iter().any(|path| self.include.is_match(path)))
+            && (self.exclude.is_empty() || !is_excluded())
     }
 }
 
 pub(super) struct Walk<'a> {
     pub root: &'a Path,
     pub filter: PathFilter,
+    /// A glob may also start at the workspace, or be absolute.
+    pub loose_globs: bool,
     pub types: Types,
     pub context: &'a ToolContext,
 }
@@ -68,7 +79,15 @@ impl Walk<'_> {
         };
         let mut builder = WalkBuilder::new(self.root);
         builder.hidden(false).types(self.types.clone()).current_dir(&self.context.workspace.root);
-        builder.filter_entry(|entry| !VERSION_CONTROL_FOLDERS.iter().any(|name| entry.file_name() == *name));
+        let (read_filter, withheld) = (self.context.policy.read_filter(self.root), Arc::new(AtomicBool::new(false)));
+        let note_withheld = withheld.clone();
+        builder.filter_entry(move |entry| {
+            let hidden = read_filter.hides(entry.path());
+            if hidden {
+                note_withheld.store(true, Ordering::Relaxed);
+            }
+            !hidden && !VERSION_CONTROL_FOLDERS.iter().any(|name| entry.file_name() == *name)
+        });
         if metadata.is_dir() {
             builder.build_parallel().run(|| {
                 let mut visit = visitor();
@@ -80,6 +99,9 @@ impl Walk<'_> {
             }
         }
         let mut notes = String::new();
+        if withheld.load(Ordering::Relaxed) {
+            notes.push_str("\n[Files that a permission rule covers were left out.]");
+        }
         if timed_out.into_inner() {
             notes.push_str("\n[Stopped after 60 s, so this is incomplete. Narrow the path.]");
         }
@@ -90,7 +112,9 @@ impl Walk<'_> {
     }
 
     fn wants(&self, entry: &DirEntry) -> bool {
-        let relative = entry.path().strip_prefix(self.root).unwrap_or(entry.path());
-        entry.file_type().is_some_and(|kind| !kind.is_dir()) && (entry.depth() == 0 || self.filter.admits(relative))
+        let from = |start: &Path| entry.path().strip_prefix(start).unwrap_or(entry.path());
+        let spellings = [from(self.root), from(&self.context.workspace.root), entry.path()];
+        let spellings = &spellings[..if self.loose_globs { 3 } else { 1 }];
+        entry.file_type().is_some_and(|kind| !kind.is_dir()) && (entry.depth() == 0 || self.filter.admits(spellings))
     }
 }

@@ -1,47 +1,47 @@
 //! What one session's tools remember between calls.
 
 use std::{
-    collections::HashMap,
     io,
     path::{Path, PathBuf},
     sync::Arc,
 };
 
-use parking_lot::Mutex;
-use xxhash_rust::xxh3::xxh3_64;
-
-use super::{ToolError, shell::Shell};
-use crate::process::Keepers;
+use super::{ToolError, background::Tasks, seen::SeenFiles, shell::Shell};
+use crate::{config::Config, process::Keepers, protocol::SystemEvent};
 
 pub struct Workspace {
     pub(super) root: PathBuf,
     pub(super) shell: Shell,
-    /// A hash of each file as the model last saw it. Times would miss a quick change and flag a mere `touch`.
-    seen: Mutex<HashMap<PathBuf, u64>>,
+    pub(super) tasks: Tasks,
+    /// Tells the host of what happens between calls.
+    pub(super) announce: Box<dyn Fn(SystemEvent) + Send + Sync>,
+    pub(super) seen: SeenFiles,
 }
 
 impl Workspace {
-    pub fn new(root: &Path, keepers: Arc<Keepers>) -> Self {
-        Self { root: root.into(), shell: Shell::new(root, keepers), seen: Mutex::default() }
+    pub fn new(config: &Config, keepers: Arc<Keepers>, announce: impl Fn(SystemEvent) + Send + Sync + 'static) -> Self {
+        let (root, shell) = (config.cwd.clone(), Shell::new(config, keepers));
+        Self { root, shell, tasks: Tasks::default(), announce: Box::new(announce), seen: SeenFiles::default() }
+    }
+
+    /// Kills a background command, and calls `done` once it is gone or if there is no such task.
+    pub fn stop_task(&self, id: &str, done: impl FnOnce() + Send + 'static) {
+        let Ok(task) = self.tasks.find(id) else { return done() };
+        self.shell.watchers.spawn(async move {
+            task.stop().await;
+            done();
+        });
+    }
+
+    /// Call this before each request. Returns what the model has not been told yet.
+    pub fn news(&self) -> Vec<String> {
+        self.seen.mark_delivered();
+        self.tasks.news()
     }
 
     /// Ends every process that commands left running, and waits for that.
     pub async fn close(&self) {
         self.shell.close().await;
-    }
-
-    pub(super) fn note_seen(&self, path: &Path, contents: &[u8]) {
-        self.seen.lock().insert(path.into(), xxh3_64(contents));
-    }
-
-    pub(super) fn check_seen(&self, path: &Path, contents: &[u8]) -> Result<(), ToolError> {
-        let shown = path.display();
-        match self.seen.lock().get(path) {
-            Some(hash) if *hash == xxh3_64(contents) => Ok(()),
-            Some(_) => Err(format!("{shown} changed since you read it. Read it again, then redo the change.").into()),
-            None if contents.is_empty() => Ok(()),
-            None => Err(format!("You have not read {shown} yet. Read it first, then change it.").into()),
-        }
     }
 
     /// Why a file could not be opened, with what to try.

@@ -7,7 +7,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Tool, ToolContext, ToolError, ToolOutput, file_change, parse_input, spec_for, text_file::TextFile};
+use super::{
+    Tool, ToolContext, ToolError, ToolOutput, file_change, parse_input, seen::Change, spec_for, text_file::TextFile,
+};
 use crate::{permission::Access, provider::ToolSpec, support::task::blocking};
 
 const DESCRIPTION: &str = "Create a file, with any missing folders, or replace the whole of one that you have read. \
@@ -47,8 +49,8 @@ fn write(input: &Input, context: &ToolContext) -> Result<ToolOutput, ToolError> 
     if input.file_path.ends_with('/') {
         return Err("file_path names a folder. Give the path of a file; its folders are made as needed.".into());
     }
-    let path = context.locate(&input.file_path)?;
-    let existing = file_change::current_contents(&path, context)?;
+    let path = context.locate(&input.file_path)?.real;
+    let existing = file_change::current_contents(&path, Change::Whole, context)?;
     let file = TextFile::decode(existing.as_deref().unwrap_or_default());
     // The model sees `\n` everywhere, so only a `\r\n` of its own says anything about line endings.
     let contents = if input.content.contains("\r\n") || file.text.is_empty() {
@@ -56,7 +58,14 @@ fn write(input: &Input, context: &ToolContext) -> Result<ToolOutput, ToolError> 
     } else {
         file.with_replaced(std::slice::from_ref(&(0..file.text.len())), &input.content)
     };
-    let patch = file_change::save(&path, &file, contents, context)?;
+    if contents.as_ref().ok() == existing.as_ref() && existing.is_some() {
+        let text = "Nothing changed: the file has this text already. Line endings and encoding are kept; a command can convert them.";
+        return Ok(ToolOutput::text(
+            text.into(),
+            json!({"type": "update", "filePath": path.to_string_lossy(), "structuredPatch": []}),
+        ));
+    }
+    let patch = file_change::save(&path, existing.as_deref(), &file, contents, context)?;
     let (kind, verb) = if existing.is_some() { ("update", "Replaced") } else { ("create", "Created") };
     let details = json!({"type": kind, "filePath": path.to_string_lossy(), "structuredPatch": patch});
     Ok(ToolOutput::text(format!("{verb} {}.", context.workspace.display(&path)), details))

@@ -32,6 +32,7 @@ fn initialize_sets_the_workspace_the_model_and_options() {
     assert_fields(&request, json!({"model": "claude-haiku-5-5", "max_tokens": 77}));
     assert_eq!(request["system"][0]["text"], "Be\n\nbrief.");
     assert_eq!(agent.control("initialize", json!({"model": "opus"}))["error_code"], "invalid_option");
+    assert_eq!(case.turn(&mut agent, [])["error_code"], "invalid_option");
 }
 
 #[test]
@@ -44,6 +45,7 @@ fn a_prompt_behind_a_failed_initialize_does_not_run_with_other_options() {
         (json!({"cwd": case.work.join("missing")}), "missing"),
         (json!({"options": {"max_turns": "many"}}), "many"),
         (json!({"hooks": guard}), "hooks"),
+        (json!({"options": {"disallowedTools": ["Bash"]}}), "snake_case"),
     ] {
         assert_has(agent.control("initialize", fields)["error"].as_str().unwrap(), cause);
         agent.prompt("go");

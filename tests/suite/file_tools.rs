@@ -17,7 +17,7 @@ fn shift_jis(text: &str) -> Vec<u8> {
 #[test]
 fn read_shows_ranges_and_says_what_it_left_out() {
     let case = Case::new();
-    case.write("a", (1..=2500).map(|number| format!("\tline {number}\r\n")).collect::<String>());
+    case.write("a", (1..=2500).map(|number| format!("\tline {number}\n")).collect::<String>());
     case.write("empty", "");
     let range = |offset: u64| call("Read", json!({"file_path": "a", "offset": offset, "limit": 2}));
     let steps = [read("a"), range(7), range(2500), range(9000), read("empty")];
@@ -174,4 +174,43 @@ fn write_creates_folders_and_keeps_mode_links_and_line_endings() {
     assert_eq!(script.metadata().unwrap().permissions().mode() & 0o777, 0o751);
     assert!(case.work.join("link").is_symlink());
     assert_eq!(case.work.read_dir().unwrap().count(), 4);
+}
+
+#[test]
+fn a_read_counts_for_a_write_only_once_the_model_has_seen_it() {
+    let case = Case::new();
+    let mut agent = case.start(&EDITS);
+    case.write("file", "old");
+    case.tools(&mut agent, [read("file")]);
+    case.write("file", "the user's work");
+    let past_the_end = call("Read", json!({"file_path": "file", "offset": 2001}));
+    case.tools(&mut agent, [past_the_end, write("file", "stale")])[1].failed_with("changed since");
+    case.turn(&mut agent, [calls([read("file"), edit("file", "work", "text"), write("file", "stale")]), text("done")]);
+    assert_eq!(case.read("file"), "the user's text");
+}
+
+#[test]
+fn a_write_that_changes_nothing_says_so_and_lone_latin_1_letters_read_right() {
+    let case = Case::new();
+    case.write("script", "a\r\nb\r\n");
+    let unit = case.write("unit", b"u=\xb5s");
+    let steps = [read("script"), write("script", "a\nb\n"), read("unit"), edit("unit", "u=", "25°C=")];
+    let [_, same, shown, _] = case.tools(&mut case.start(&EDITS), steps);
+    assert_has(same.ok(), "Nothing changed");
+    assert_eq!(shown.ok(), "[read as windows-1252]\n1\tu=µs\n");
+    assert_eq!(fs::read(unit).unwrap(), b"25\xb0C=\xb5s");
+}
+
+#[tokio::test]
+async fn an_interrupted_edit_writes_nothing() {
+    use helmline::tool::{ToolContext, Workspace};
+    let case = Case::new();
+    let (parts, cancel) = (case.parts(json!({})), tokio_util::sync::CancellationToken::new());
+    let workspace = Workspace::new(&parts.config, parts.keepers, drop).into();
+    let context =
+        ToolContext { workspace, call_id: String::new(), env: parts.config.env, policy: parts.policy.into(), cancel };
+    context.cancel.cancel();
+    let write = parts.tools.iter().find(|tool| tool.name() == "Write").unwrap();
+    assert_has(&write.run(json!({"file_path": "a", "content": "x"}), context).await.unwrap_err().0, "interrupted");
+    assert_eq!(case.work.read_dir().unwrap().count(), 0);
 }

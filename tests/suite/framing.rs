@@ -154,3 +154,14 @@ fn no_cut_falls_inside_a_character() {
     let [told] = case.tools(&mut agent, [bash(r"printf 'good \xff\xfe 語'")]);
     assert_eq!(told.ok(), "good \u{fffd}\u{fffd} 語");
 }
+
+#[test]
+fn debug_logs_that_nobody_reads_stop_nothing() {
+    let case = Case::new();
+    case.write("replay.jsonl", r#"{"tools": [{"name": "Nothing"}]}"#.repeat(1500) + r#"{"text": "done"}"#);
+    let flags = ["-p", "go", "--debug", "--replay", "replay.jsonl", "--max-turns", "2000"];
+    let mut child = case.command(&flags).stdin(std::process::Stdio::null()).spawn().unwrap();
+    let _unread = child.stderr.take();
+    eventually("the exit", || child.try_wait().unwrap().is_some());
+    assert_eq!(child.wait_with_output().unwrap().stdout, b"done\n");
+}

@@ -104,7 +104,7 @@ fn odd_calls_get_errors_that_teach_and_leave_history_valid() {
         cut.failed_with("cut off");
         assert!(!case.exists("a"));
         for odd in [Step::default(), text(" \n"), Step { thinking: Some("only".into()), ..Step::default() }] {
-            assert_eq!(case.turn(&mut agent, [odd])["subtype"], "success");
+            assert_eq!(case.turn(&mut agent, [odd])["error_code"], "invalid_reply");
         }
         case.still_works(&mut agent);
     }

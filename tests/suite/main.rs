@@ -3,6 +3,9 @@
 
 mod support;
 
+mod audit;
+mod auto_mode;
+mod background;
 mod control;
 mod file_tools;
 mod framing;
@@ -17,6 +20,12 @@ mod project;
 mod prompts;
 mod providers;
 mod replay;
+mod rules;
+mod sandbox;
 mod search_tools;
+mod settings;
 mod shell;
+mod shell_analysis;
+mod shell_differential;
+mod shell_everyday;
 mod supervision;

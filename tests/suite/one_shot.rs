@@ -75,6 +75,8 @@ fn usage_errors_exit_2_and_name_the_cause() {
         (&["go", "--allowed-tools", "Bash(oops"], "Bash(oops"),
         (&["--disallowed-tools", "Bash", "Edti"], "Edti"),
         (&["go", PARTIAL], "stream-json"),
+        (&["update"], "package manager"),
+        (&["go", "--permission-mode", "plan", "--dangerously-skip-permissions"], "contradicts"),
     ] {
         let run = case.run(flags);
         assert_eq!((run.code, run.stdout.as_str()), (2, ""), "{flags:?}: {}", run.stderr);

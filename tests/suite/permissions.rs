@@ -19,7 +19,10 @@ fn each_mode_allows_what_it_says() {
         case.write("in", "x");
         case.write("../out", "x");
         let mut agent = case.start(flags);
-        let told = case.tools(&mut agent, [read("in"), write("written", "x"), bash("echo > ran"), read("../out")]);
+        let told = case.tools(
+            &mut agent,
+            [read("in"), write("written", "x"), bash("sh -c : ; perl -e 'open F, q(>ran)'"), read("../out")],
+        );
         assert_eq!(told.map(|told| !told.is_error), expected, "{flags:?}");
         assert_eq!([case.exists("written"), case.exists("ran")], expected[1..3]);
         let denials = expected.iter().filter(|allowed| !**allowed).count();

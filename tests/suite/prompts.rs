@@ -136,6 +136,10 @@ fn a_reply_cut_by_the_output_limit_is_continued_or_fails() {
         assert_eq!(case.turn(&mut agent, [text("one ").stopping("max_tokens"), text("two")])["result"], "one two");
         let result = case.turn(&mut agent, vec![text("more").stopping("max_tokens"); 4]);
         assert_fields(&result, json!({"is_error": true, "error_code": "output_limit"}));
+        assert_eq!(
+            case.turn(&mut agent, vec![write("a", "x").stopping("max_tokens"); 4])["error_code"],
+            "output_limit"
+        );
         case.still_works(&mut agent);
     }
 }
@@ -170,7 +174,7 @@ fn the_system_prompt_holds_the_instructions_of_user_and_repository() {
     assert!(parts.map(|part| system.find(part).expect(part)).is_sorted(), "{system}");
     assert_eq!(system.matches("root rule").count(), 1);
     assert_lacks(&system, "private");
-    assert_has(&agent.all("informational")[1].to_string(), "outside the repository");
+    assert_has(&agent.all("informational")[1].to_string(), "leads out of the folder");
 }
 
 #[test]
@@ -180,4 +184,35 @@ fn an_empty_system_prompt_is_left_out_and_the_default_request_is_small() {
     assert_eq!(case.model.last().body.get("system"), None);
     assert_has(&case.still_works(&mut case.start(&[])), "You are helmline");
     assert!(case.model.last().raw.len() < 12_000);
+}
+
+#[test]
+fn a_prompt_that_a_crash_left_unanswered_can_be_sent_again() {
+    let case = Case::new();
+    let session = new_id();
+    let mut agent = case.start(&["--session-id", &session]);
+    case.model.script([text("one"), Step::silent(), text("two")]);
+    ["answered", "lost"].iter().for_each(|uuid| agent.prompt_with("go", json!({"uuid": uuid})));
+    case.model.wait_for_request(2);
+    agent.kill();
+    let mut agent = case.start(&["--resume", &session]);
+    ["answered", "lost"].iter().for_each(|uuid| agent.prompt_with("go", json!({"uuid": uuid})));
+    assert_fields(&agent.result(), json!({"user_message_uuid": "lost", "result": "two"}));
+}
+
+#[test]
+fn instructions_import_nothing_from_above_their_own_folder() {
+    let case = Case::new();
+    case.write("../.git/HEAD", "");
+    case.write("../notes", "private");
+    case.write("AGENTS.md", "@../notes");
+    assert_lacks(&case.still_works(&mut case.start(&[])), "private");
+}
+
+#[test]
+fn a_result_stays_small_however_large_the_denied_calls_were() {
+    let case = Case::new();
+    let result = case.turn(&mut case.start(&[]), [calls(vec![write("a", &"x".repeat(300_000)); 5]), text("done")]);
+    assert_eq!(result["permission_denials"][4]["tool_input"]["file_path"], "a");
+    assert!(result.to_string().len() < 50_000);
 }

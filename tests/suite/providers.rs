@@ -93,6 +93,13 @@ fn an_error_inside_a_stream_is_classified() {
         (APIS[0], Step::raw(format!("event: error\ndata: {overloaded}\n\n")), "overloaded"),
         (APIS[0], Step::raw("data: {broken\n\n"), "invalid_reply"),
         (APIS[0], page, "invalid_request"),
+        (APIS[0], text("I will edit").stopping("tool_use"), "invalid_reply"),
+        (APIS[1], text("I will edit").stopping("tool_calls"), "invalid_reply"),
+        (
+            APIS[1],
+            Step { headers: vec![("content-type", "application/json".into())], ..Step::raw("{}") },
+            "invalid_request",
+        ),
         (APIS[1], Step::raw(text_then_error), "rate_limit"),
         (APIS[1], chat_stream(&[json!({"content": "no finish reason"})], None), "invalid_reply"),
     ] {
@@ -183,6 +190,11 @@ fn a_key_goes_only_to_its_own_provider() {
     assert_eq!(sent(&["--base-url", &url], Some("gpt-6-luna")), ("/v1/messages".into(), Some(KEY.into())));
     assert_eq!(sent(&[], Some("gpt-6-luna")), (chat.clone(), Some("Bearer sk-openai-0123456789ab".into())));
     assert_eq!(sent(&["--base-url", &url, "-m", "qwen"], Some("opus")), (chat.clone(), None));
+    assert_eq!(sent(&["--base-url", &url, "-m", "gpt-oss-20b"], None), (chat.clone(), None));
+    let mut agent = case.start(&["--base-url", &url]);
+    agent.control("initialize", json!({"model": "gpt-6-luna"}));
+    case.still_works(&mut agent);
+    assert_eq!(case.model.last().path, "/v1/messages");
     assert_eq!(sent(&["--provider", "local", "--base-url", &url], None), (chat, None));
 }
 
@@ -192,4 +204,12 @@ fn a_redirect_is_not_followed() {
     let moved = Step { headers: vec![("location", format!("{}/v1/messages", elsewhere.url))], ..status(307, "moved") };
     assert_eq!(case.turn(&mut case.start(&[]), [moved])["api_error_status"], 307);
     assert_eq!(elsewhere.count(), 0);
+}
+
+#[test]
+fn a_budget_is_refused_once_the_provider_reports_no_usage() {
+    let case = Case::new();
+    let piece = json!({"tool_calls": [{"index": 0, "id": "a", "function": {"name": "Glob", "arguments": "{}"}}]});
+    let mut agent = case.start(&["--provider", "openai", "--max-budget-usd", "5"]);
+    assert_has(&case.turn(&mut agent, [chat_stream(&[piece], Some("tool_calls"))])["errors"].to_string(), "no usage");
 }

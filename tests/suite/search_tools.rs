@@ -10,6 +10,7 @@ fn repository() -> Case {
     case.write(".github/ci.yml", "needle\r\n");
     case.write("src/a.rs", "one\nNeedle two\nthree\nneedle needle\n");
     case.write("src/deep/b.py", "start\nneedle\n");
+    case.write("app/[id]/page.tsx", "");
     case.write("data.bin", b"\0needle");
     std::os::unix::fs::symlink(case.write("../outside/secret.rs", "needle").parent().unwrap(), case.work.join("out"))
         .unwrap();
@@ -33,6 +34,13 @@ fn grep_searches_as_ripgrep_does() {
         (
             json!({"pattern": "needle", "path": "src", "-i": true, "output_mode": "count"}),
             "src/a.rs:2\nsrc/deep/b.py:1",
+        ),
+        (json!({"pattern": "needle", "glob": "*.py,*.yml"}), ".github/ci.yml\nsrc/deep/b.py"),
+        (json!({"pattern": "needle", "path": "src", "glob": "src/**/*.py"}), "src/deep/b.py"),
+        (json!({"pattern": "needle", "path": "data.bin"}), "data.bin"),
+        (
+            json!({"pattern": "needle", "glob": "*.java"}),
+            "No matches.\n[No file was searched: check path, glob and type.]",
         ),
         (json!({"pattern": "absent"}), "No matches."),
         (content(json!({"pattern": "Needle", "-C": 1})), "src/a.rs-1-one\nsrc/a.rs:2:Needle two\nsrc/a.rs-3-three"),
@@ -77,10 +85,11 @@ fn glob_lists_the_newest_first() {
     let absolute = format!("{}/src/*", case.work.display());
     for (input, expected) in [
         (json!({"pattern": "*.{rs,py}"}), "src/deep/b.py\nsrc/a.rs"),
+        (json!({"pattern": "app/[id]/*"}), "app/[id]/page.tsx"),
         (json!({"pattern": "src/*"}), "src/a.rs"),
         (json!({"pattern": absolute}), "src/a.rs"),
         (json!({"pattern": "**/*.py", "path": "src"}), "src/deep/b.py"),
-        (json!({"pattern": "*.java"}), "No files match. Files that git ignores were skipped."),
+        (json!({"pattern": "*.java"}), "No files match. Folders, and files that git ignores, are not listed."),
     ] {
         let [told] = case.tools(&mut agent, [call("Glob", input.clone())]);
         assert_eq!(told.ok(), expected, "{input}");

@@ -75,6 +75,11 @@ fn our_credentials_reach_no_command_frame_or_journal_unless_passed_on() {
     overwritten.failed_with("placeholder");
     edited.ok();
     assert_eq!(case.read(".env"), format!("KEY={KEY}\nMODE=prod\n"));
+    let [cut] = case.tools(&mut agent, [bash("head -c 25 .env")]);
+    assert_eq!(cut.ok(), "KEY=[credential hidden]");
+    case.model.script([text("fine")]);
+    agent.prompt(format!("my key is {KEY}"));
+    agent.result();
     assert_lacks(&json!(agent.frames).to_string(), KEY);
     assert_lacks(&std::fs::read_to_string(case.journal(&session)).unwrap(), KEY);
 

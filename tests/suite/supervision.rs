@@ -45,9 +45,9 @@ impl Tool for Odd {
         true
     }
 
-    fn access(&self, input: &Value, context: &ToolContext) -> Result<Access, ToolError> {
+    fn access(&self, input: &Value, _: &ToolContext) -> Result<Access, ToolError> {
         assert!(input["panic"] != "early", "boom");
-        Ok(Access::Read(context.absolute("a")))
+        Ok(Access::Own)
     }
 
     async fn run(&self, input: Value, _: ToolContext) -> Result<ToolOutput, ToolError> {

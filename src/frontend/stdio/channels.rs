@@ -10,6 +10,7 @@ use crate::{
     config::{self, Start},
     event::{Command, Control, Responder},
     protocol::{ErrorCode, Failure, Options},
+    provider::routing,
     session::{self, Parts, SessionHandle, Shared},
 };
 
@@ -17,6 +18,7 @@ type Channel = Option<String>;
 
 pub(super) struct Channels {
     launch: Options,
+    url_owner: Option<&'static str>,
     /// What `launch` alone comes to. It is used once, by the default session.
     launch_parts: Option<Parts>,
     shared: Shared,
@@ -36,13 +38,25 @@ struct Open {
     task: Id,
     /// What its `initialize` set.
     options: Box<Options>,
+    /// A later `initialize` failed, which stops prompts here too.
+    refusal: Option<Failure>,
     ending: bool,
     ended: CancellationToken,
 }
 
 impl Channels {
     pub fn new(launch: Options, launch_parts: Parts, shared: Shared, host: Arc<Host>) -> Self {
-        Self { launch, launch_parts: Some(launch_parts), shared, host, slots: HashMap::new(), sessions: JoinSet::new() }
+        // The launch's URL stays with its provider, whichever model a session picks, and so gets no other's key.
+        let url_owner = routing::url_owner(&launch_parts.config.model, &launch_parts.config.env);
+        Self {
+            launch,
+            url_owner,
+            launch_parts: Some(launch_parts),
+            shared,
+            host,
+            slots: HashMap::new(),
+            sessions: JoinSet::new(),
+        }
     }
 
     pub fn any_running(&self) -> bool {
@@ -50,12 +64,16 @@ impl Channels {
     }
 
     pub async fn initialize(&mut self, channel: Channel, options: Result<Options, Failure>, reply: Responder) {
-        let outcome = match self.slots.get(&channel) {
-            Some(Slot::Open(open)) if !open.ending => options.and_then(|options| {
-                let repeats = options == Options::default() || options == *open.options;
-                let message = "the session is open already; only its first frame can set options";
-                repeats.then_some(()).ok_or_else(|| Failure::invalid_option(message))
-            }),
+        let outcome = match self.slots.get_mut(&channel) {
+            Some(Slot::Open(open)) if !open.ending => {
+                let outcome = options.and_then(|options| {
+                    let repeats = options == Options::default() || options == *open.options;
+                    let message = "the session is open already; only its first frame can set options";
+                    repeats.then_some(()).ok_or_else(|| Failure::invalid_option(message))
+                });
+                open.refusal = outcome.clone().err();
+                outcome
+            }
             _ => options.and_then(|options| self.open(channel.clone(), options)).inspect_err(|failure| {
                 self.slots.insert(channel.clone(), Slot::Refused(failure.clone()));
             }),
@@ -73,6 +91,9 @@ impl Channels {
         }
         let ends = matches!(command, Command::Control(Control::End(_), _));
         let (command, failure) = match self.slots.get_mut(&channel) {
+            Some(Slot::Open(Open { refusal: Some(failure), .. })) if matches!(command, Command::Prompt(_)) => {
+                (command, failure.clone())
+            }
             Some(Slot::Open(open)) if !open.ending => {
                 open.ending = ends;
                 let Err(command) = open.handle.send(command).await else { return };
@@ -125,6 +146,9 @@ impl Channels {
 
     fn open(&mut self, channel: Channel, options: Options) -> Result<(), Failure> {
         let mut defaults = self.launch.clone();
+        if options.base_url.is_none() {
+            defaults.provider = defaults.provider.or(self.url_owner.map(Into::into));
+        }
         // These name one session, so they are no default for another.
         if channel.is_some() || options.resume.is_some() || options.session_id.is_some() {
             (defaults.resume, defaults.session_id) = (None, None);
@@ -148,7 +172,7 @@ impl Channels {
             }
             (name, session.await)
         });
-        let open = Open { handle, task: task.id(), options: Box::new(options), ending: false, ended };
+        let open = Open { handle, task: task.id(), options: Box::new(options), refusal: None, ending: false, ended };
         self.slots.insert(channel, Slot::Open(open));
         Ok(())
     }

@@ -158,6 +158,10 @@ impl Sink for ChannelSink {
         }
     }
 
+    fn reply(&self, event: Event) {
+        self.host.refusal_sink(self.frames.channel()).send(event);
+    }
+
     async fn ready(&self) {
         self.frames.ready().await;
     }

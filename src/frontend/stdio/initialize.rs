@@ -7,7 +7,7 @@ use serde_json::Value;
 use crate::protocol::{ErrorCode, Failure, Initialize, Options};
 
 /// Fields of the base protocol that this version cannot honour. To ignore a guard hook would be unsafe.
-const UNSUPPORTED: [&str; 7] = ["hooks", "agents", "jsonSchema", "mcpServers", "sdkMcpServers", "plugins", "settings"];
+const UNSUPPORTED: [&str; 6] = ["hooks", "agents", "jsonSchema", "mcpServers", "sdkMcpServers", "plugins"];
 
 pub(super) fn options(request: Initialize) -> Result<Options, Failure> {
     let asks_for_something = |value: &Value| match value {
@@ -30,6 +30,10 @@ pub(super) fn options(request: Initialize) -> Result<Options, Failure> {
         model: request.model.or(options.model),
         system_prompt: request.system_prompt.map(|parts| parts.join("\n\n")).or(options.system_prompt),
         append_system_prompt: request.append_system_prompt.or(options.append_system_prompt),
+        settings: request
+            .settings
+            .map(|given| given.as_str().map_or_else(|| given.to_string(), Into::into))
+            .or(options.settings),
         ..options
     })
 }

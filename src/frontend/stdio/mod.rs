@@ -127,6 +127,7 @@ impl Process {
             HostRequest::Interrupt { cancel_queued } => Control::Interrupt { cancel_queued },
             HostRequest::SetModel { model } => Control::SetModel(model),
             HostRequest::SetPermissionMode { mode } => Control::SetPermissionMode(mode),
+            HostRequest::StopTask { task_id } => Control::StopTask(task_id),
             HostRequest::EndSession if channel.is_some() => Control::End(ended()),
             HostRequest::EndSession | HostRequest::Close => {
                 self.farewell = Some(reply);

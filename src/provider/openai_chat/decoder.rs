@@ -106,7 +106,7 @@ impl Decoder for ChatDecoder {
         self.calls.iter_mut().filter(|call| call.block.is_none()).for_each(|call| call.open(String::new(), reply));
         let stop_reason = match finish_reason.as_str() {
             _ if self.refused => "refusal",
-            "stop" | "eos" | "eos_token" | "tool_calls" if self.calls.is_empty() => "end_turn",
+            "stop" | "eos" | "eos_token" if self.calls.is_empty() => "end_turn",
             "stop" | "eos" | "eos_token" | "tool_calls" => "tool_use",
             "length" => "max_tokens",
             "content_filter" => "refusal",

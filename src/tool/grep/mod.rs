@@ -2,7 +2,10 @@
 
 mod findings;
 
-use std::{path::PathBuf, sync::LazyLock};
+use std::sync::{
+    LazyLock,
+    atomic::{AtomicBool, Ordering},
+};
 
 use async_trait::async_trait;
 use findings::{FileSink, Findings, Style};
@@ -18,7 +21,11 @@ use super::{
     Tool, ToolContext, ToolError, ToolOutput, parse_input, spec_for,
     walk::{PathFilter, Walk},
 };
-use crate::{permission::Access, provider::ToolSpec, support::task::blocking};
+use crate::{
+    permission::{Access, path::Target},
+    provider::ToolSpec,
+    support::task::blocking,
+};
 
 const DEFAULT_LINES: usize = 250;
 /// Bounds `offset` plus `head_limit`, and with that the memory of a search.
@@ -117,10 +124,11 @@ fn grep(input: &Input, context: &ToolContext) -> Result<ToolOutput, ToolError> {
         only_matching: input.only_matching.unwrap_or(false).then_some(&matcher),
         wanted: offset.saturating_add(limit).min(MAX_LINES),
     };
-    let filter = PathFilter::new(input.glob.iter().flat_map(|globs| globs.split_whitespace()))?;
-    let walk = Walk { root: &root, filter, types: input.types()?, context };
+    let filter = PathFilter::new(input.glob.iter().flat_map(|globs| split_globs(globs)))?;
+    let walk = Walk { root: &root.real, filter, loose_globs: true, types: input.types()?, context };
     let findings = Mutex::new(Findings::default());
-    let notes = walk.run(|| {
+    let searched_any = &AtomicBool::new(false);
+    let mut notes = walk.run(|| {
         let (mut searcher, matcher, findings, style) =
             (input.searcher(style.mode).build(), &matcher, &findings, &style);
         move |entry: &ignore::DirEntry| {
@@ -128,19 +136,35 @@ fn grep(input: &Input, context: &ToolContext) -> Result<ToolOutput, ToolError> {
             if !entry.file_type().is_some_and(|kind| kind.is_file()) {
                 return true;
             }
+            searched_any.store(true, Ordering::Relaxed);
+            // A file that was asked for by name is searched even if it holds a NUL.
+            searcher.set_binary_detection(if entry.depth() == 0 {
+                BinaryDetection::convert(0)
+            } else {
+                BinaryDetection::quit(0)
+            });
             let mut sink = FileSink::new(entry.path(), style, &context.workspace, findings);
             let readable = searcher.search_path(matcher, entry.path(), &mut sink).is_ok();
             sink.finish();
             readable
         }
     })?;
+    if !searched_any.load(Ordering::Relaxed) {
+        notes.push_str("\n[No file was searched: check path, glob and type.]");
+    }
     let findings = findings.into_inner();
     let details = json!({"mode": style.mode, "numFiles": findings.file_count});
     Ok(ToolOutput::text(findings.render(offset, style.wanted) + &notes, details))
 }
 
+/// At spaces, and at commas unless those belong to braces.
+fn split_globs(globs: &str) -> impl Iterator<Item = &str> {
+    let at_commas = |glob| str::split(glob, move |c| c == ',' && !str::contains(glob, '{'));
+    globs.split_whitespace().flat_map(at_commas).filter(|glob| !glob.is_empty())
+}
+
 impl Input {
-    fn root(&self, context: &ToolContext) -> Result<PathBuf, ToolError> {
+    fn root(&self, context: &ToolContext) -> Result<Target, ToolError> {
         context.locate(self.path.as_deref().unwrap_or_default())
     }
 
@@ -165,7 +189,6 @@ impl Input {
         let lines = |side: Option<usize>| side.or(around).filter(|_| content).unwrap_or(0).min(MAX_CONTEXT_LINES);
         let mut builder = SearcherBuilder::new();
         builder
-            .binary_detection(BinaryDetection::quit(0))
             .heap_limit(Some(MAX_BUFFER_BYTES))
             .multi_line(self.multiline.unwrap_or(false))
             .line_number(content && self.line_numbers.unwrap_or(true))

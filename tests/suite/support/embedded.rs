@@ -6,6 +6,7 @@ use async_trait::async_trait;
 use helmline::{
     config::Environment,
     event::{Command, Control, Event, Outcome, Prompt, PromptLabel, Responder, Sink},
+    permission::{Access, Decision, Policy, decide},
     protocol::{Content, Failure, Options, ResultFrame},
     session::{self, Parts, SessionHandle, Shared},
 };
@@ -31,6 +32,15 @@ impl Sink for Collector {
 }
 
 impl Case {
+    /// The decision on a command, which does not run.
+    pub fn judge(&self, policy: &Policy, command: &str) -> Decision {
+        decide(
+            policy,
+            "Bash",
+            &Access::Shell { command: command.into(), cwd: self.work.clone(), search_path: "/usr/bin".into() },
+        )
+    }
+
     /// The parts that the binary would use with these options.
     pub fn parts(&self, mut options: Value) -> Parts {
         let command = self.command(&[]);

@@ -1,0 +1,76 @@
+//! Mode `auto`: a model judges a call that would ask. Only a plain yes allows.
+
+use std::time::Duration;
+
+use serde_json::json;
+
+use super::approval::Gate;
+use crate::{
+    history::History,
+    permission::Access,
+    protocol::{Block, Role},
+    provider::{BodyCache, ReplyBuilder, Request, Stop},
+    support::text,
+};
+
+const INSTRUCTIONS: &str = include_str!("judge_prompt.md");
+const TIME_LIMIT: Duration = Duration::from_secs(60);
+/// Leaves room for a model that thinks first.
+const MAX_OUTPUT_TOKENS: u64 = 4096;
+/// A call is judged whole or not at all.
+const MAX_CALL_BYTES: usize = 64 << 10;
+const MAX_REQUESTS: usize = 20;
+const MAX_REQUEST_BYTES: usize = 8 << 10;
+
+/// What the user wrote. Tool results are left out, since they are where hostile text comes in.
+pub(super) fn user_requests(history: &History) -> Vec<String> {
+    let said =
+        history.messages().iter().filter(|message| message.role == Role::User).flat_map(|message| &message.content);
+    let requests = said.filter_map(Block::as_text).filter(|text| !text.starts_with(super::NOTE_START));
+    let mut latest: Vec<String> =
+        requests.rev().take(MAX_REQUESTS).map(|text| text::clip(text, MAX_REQUEST_BYTES).into()).collect();
+    latest.reverse();
+    latest
+}
+
+impl Gate<'_> {
+    /// The error says why the judge did not allow the call.
+    pub(super) async fn consult_judge(&self, access: &Access, concern: &str) -> Result<(), String> {
+        let (agent, job) = (self.round.agent, self.round.job);
+        if self.round.user_requests.is_empty() || self.call.input.to_string().len() > MAX_CALL_BYTES {
+            return Err("it could not be shown the whole call".into());
+        }
+        super::limits::check_budget(agent, job).map_err(|failure| failure.message)?;
+        let folder = if let Access::Shell { cwd, .. } = access { cwd } else { &agent.config.cwd };
+        let case = json!({
+            "user_requests": self.round.user_requests,
+            "workspace": agent.config.cwd.to_string_lossy(),
+            "call": {"tool": self.call.name, "input": self.call.input, "working_folder": folder.to_string_lossy()},
+            "why_it_needs_approval": concern,
+        });
+        let (mut history, mut cache, env) = (History::default(), BodyCache::default(), agent.env());
+        history.push(Role::User, vec![Block::text(case.to_string())]);
+        let request = Request {
+            model: &job.model,
+            system: INSTRUCTIONS,
+            tools: &[],
+            history: history.for_request(),
+            max_output_tokens: Some(MAX_OUTPUT_TOKENS),
+            idle_timeout: agent.config.limits.idle_timeout,
+            env: &env,
+        };
+        let mut reply = ReplyBuilder::new(&job.model, None);
+        let call = tokio::time::timeout(TIME_LIMIT, agent.provider.call(&request, &mut cache, &mut reply));
+        let outcome = job.halt.unless_requested(call).await;
+        if !matches!(&outcome, Ok(Ok(Err(error))) if error.unbilled) {
+            job.charge(reply.usage());
+        }
+        let outcome = outcome.map_err(|halt| halt.message)?.map_err(|_| "it did not answer in time")?;
+        outcome.map_err(|error| format!("its request failed with {:?}", error.failure.code))?;
+        let reply = reply.finish();
+        match reply.text().trim() {
+            "ALLOW" if Stop::of(reply.stop_reason.as_deref()) == Stop::Finished => Ok(()),
+            other => Err(text::clip(other.trim_start_matches("ASK:").trim(), 300).into()),
+        }
+    }
+}

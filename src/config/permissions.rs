@@ -1,0 +1,88 @@
+//! The permission settings of all layers, gathered but not yet parsed.
+
+use std::path::{Path, PathBuf};
+
+use super::{Environment, real_folder, settings::Layer, split_list};
+use crate::protocol::{Behavior, Destination, Failure, Options, PermissionMode};
+
+#[derive(Debug, Clone)]
+pub struct PermissionConfig {
+    pub mode: PermissionMode,
+    pub may_bypass: bool,
+    pub rules: Vec<RuleText>,
+    /// Real paths that count as the workspace too.
+    pub extra_folders: Vec<PathBuf>,
+    /// Whether the host answers `can_use_tool`.
+    pub ask_host: bool,
+    pub sandbox: bool,
+}
+
+#[derive(Debug, Clone)]
+pub struct RuleText {
+    pub text: String,
+    pub behavior: Behavior,
+    /// The flag, or the file and line.
+    pub origin: String,
+    pub destination: Destination,
+    /// What the path `/x` starts at.
+    pub root: PathBuf,
+    /// What the path `x` starts at.
+    pub cwd: PathBuf,
+}
+
+impl PermissionConfig {
+    /// `options` already holds what the layers set. Their rules and folders add to its own.
+    pub(super) fn resolve(options: &Options, layers: &[Layer], cwd: &Path, env: &Environment) -> Result<Self, Failure> {
+        let mode = options.permission_mode.unwrap_or_default();
+        let ask_host = match options.permission_prompt_tool.as_deref() {
+            None => false,
+            Some("stdio") => true,
+            Some(other) => {
+                return Err(Failure::invalid_option(format!("--permission-prompt-tool takes stdio, not {other:?}")));
+            }
+        };
+        let (bypasses, forbidden) =
+            (mode == PermissionMode::BypassPermissions, layers.iter().any(|layer| layer.forbids_bypass));
+        if bypasses && forbidden {
+            return Err(Failure::invalid_option("a settings file sets disableBypassPermissionsMode"));
+        }
+        let mut rules = Vec::new();
+        for (flag, behavior, list) in [
+            ("--allowed-tools", Behavior::Allow, &options.allowed_tools),
+            ("--disallowed-tools", Behavior::Deny, &options.disallowed_tools),
+        ] {
+            let (origin, destination) = (flag.to_owned(), Destination::CliArg);
+            let blank =
+                RuleText { text: String::new(), behavior, origin, destination, root: cwd.into(), cwd: cwd.into() };
+            let texts = split_list(list.as_deref().unwrap_or_default());
+            rules.extend(texts.into_iter().map(|text| RuleText { text, ..blank.clone() }));
+        }
+        rules.extend(layers.iter().flat_map(|layer| layer.rules.clone()));
+        let named = options
+            .add_dir
+            .iter()
+            .flatten()
+            .flat_map(|folders| at_commas(folders))
+            .map(|folder| real_folder(&env.expand_home(folder), "--add-dir"));
+        let mut extra_folders = named.collect::<Result<Vec<_>, _>>()?;
+        // A shared settings file may name a folder that this machine lacks.
+        let shared = layers.iter().flat_map(|layer| &layer.folders);
+        extra_folders.extend(shared.filter_map(|folder| env.expand_home(folder).canonicalize().ok()));
+        Ok(Self {
+            mode,
+            may_bypass: !forbidden && (bypasses || options.allow_dangerously_skip_permissions == Some(true)),
+            rules,
+            extra_folders,
+            ask_host,
+            sandbox: options.sandbox == Some(true),
+        })
+    }
+}
+
+/// A list of folders, unless it is the name of one.
+fn at_commas(given: &Path) -> Vec<&Path> {
+    match given.to_str() {
+        Some(list) if !given.exists() => list.split(',').map(Path::new).collect(),
+        _ => vec![given],
+    }
+}

@@ -1,0 +1,243 @@
+//! Settings files: finding them, reading them, and taking from an untrusted one only what is harmless.
+
+use std::{
+    collections::BTreeMap,
+    io,
+    path::{Path, PathBuf},
+};
+
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use super::{Discovery, permissions::RuleText, split_list};
+use crate::{
+    protocol::{Behavior, Destination, Failure, Options, PermissionMode},
+    support::{json, text},
+};
+
+const MAX_FILE_BYTES: usize = 4 << 20;
+
+/// Options that can neither run a command, widen a permission, nor change the environment or the endpoint.
+const HARMLESS_OPTIONS: [&str; 9] = [
+    "max_turns",
+    "max_budget_usd",
+    "timeout",
+    "idle_timeout",
+    "max_retries",
+    "max_output_tokens",
+    "max_parallel_tools",
+    "append_system_prompt",
+    "tools",
+];
+
+/// Options that decide which settings are read, or that name one session.
+const LAUNCH_OPTIONS: [&str; 8] =
+    ["trust", "settings", "setting_sources", "bare", "workdir", "resume", "session_id", "permission_prompt_tool"];
+
+/// What one settings file, or `--settings`, comes to.
+#[derive(Debug, Default)]
+pub(super) struct Layer {
+    pub options: Options,
+    pub rules: Vec<RuleText>,
+    pub folders: Vec<PathBuf>,
+    pub forbids_bypass: bool,
+    pub untrusted: bool,
+    /// From an untrusted file. It applies only if it leaves the provider as it is.
+    pub suggested_model: Option<String>,
+    pub notices: Vec<String>,
+}
+
+/// Other programs keep keys of their own in these files, so unknown ones are passed over.
+#[derive(Default, Deserialize)]
+#[serde(default, expecting = "a JSON object")]
+struct File {
+    #[serde(alias = "Permissions", alias = "PERMISSIONS")]
+    permissions: Permissions,
+    env: BTreeMap<String, Value>,
+    model: Option<String>,
+    sandbox: Map<String, Value>,
+    hooks: Map<String, Value>,
+    options: Options,
+    /// Rules in the wrong place must not be lost silently.
+    #[serde(alias = "disallowedTools")]
+    deny: Option<Value>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Permissions {
+    #[serde(alias = "Allow", alias = "ALLOW")]
+    allow: Vec<String>,
+    #[serde(alias = "Ask", alias = "ASK")]
+    ask: Vec<String>,
+    #[serde(alias = "Deny", alias = "DENY")]
+    deny: Vec<String>,
+    default_mode: Option<PermissionMode>,
+    additional_directories: Vec<PathBuf>,
+    disable_bypass_permissions_mode: Option<String>,
+    #[serde(flatten)]
+    unknown: Map<String, Value>,
+}
+
+/// Where settings come from.
+struct Source<'a> {
+    name: String,
+    destination: Destination,
+    /// What a rule's `/x` and a relative folder start at.
+    root: &'a Path,
+    /// What a rule's `x` starts at.
+    cwd: &'a Path,
+    trusted: bool,
+}
+
+/// The file behind a destination, for the workspace `folder`.
+pub fn settings_path(destination: Destination, folder: &Path, home: &Path) -> Option<PathBuf> {
+    match destination {
+        Destination::UserSettings => Some(home.join("settings.json")),
+        Destination::ProjectSettings => Some(folder.join(".claude/settings.json")),
+        Destination::LocalSettings => Some(folder.join(".claude/settings.local.json")),
+        Destination::Session | Destination::CliArg => None,
+    }
+}
+
+/// The layers, weakest first.
+pub(super) fn load(discovery: &Discovery, cwd: &Path, home: &Path, flag: Option<&str>) -> Result<Vec<Layer>, Failure> {
+    let mut places = vec![(discovery.user, Destination::UserSettings, home)];
+    for folder in &discovery.folders {
+        places.push((discovery.project, Destination::ProjectSettings, folder));
+        places.push((discovery.local, Destination::LocalSettings, folder));
+    }
+    let mut layers = Vec::new();
+    for (_, destination, root) in places.into_iter().filter(|(wanted, _, _)| *wanted) {
+        let is_users = destination == Destination::UserSettings;
+        // In the user's home folder, the project's file is the user's own.
+        let path =
+            settings_path(destination, root, home).filter(|path| is_users || *path != home.join("settings.json"));
+        let Some(path) = path else { continue };
+        let name = path.display().to_string();
+        if let Some(contents) = read_if_present(&path).map_err(|error| unreadable(&name, &error))? {
+            let (cwd, trusted) = (if is_users { cwd } else { root }, is_users || discovery.trusted);
+            layers.push(parse(&contents, &Source { name, destination, root, cwd, trusted })?);
+        }
+    }
+    if let Some(contents) = flag {
+        let source =
+            Source { name: "--settings".into(), destination: Destination::CliArg, root: cwd, cwd, trusted: true };
+        layers.push(parse(contents, &source)?);
+    }
+    Ok(layers)
+}
+
+/// The JSON that `--settings` gives, itself or as a file.
+pub(super) fn inline(given: String) -> Result<String, Failure> {
+    if given.trim_start().starts_with('{') {
+        return Ok(given);
+    }
+    let contents = text::read_file(given.as_ref(), MAX_FILE_BYTES).map_err(|error| unreadable(&given, &error))?;
+    // Checked here, where the file's name is still known.
+    deserialize(&contents, &given)?;
+    Ok(if contents.trim().is_empty() { "{}".into() } else { contents })
+}
+
+fn read_if_present(path: &Path) -> io::Result<Option<String>> {
+    match path.metadata() {
+        Ok(metadata) if metadata.is_file() => text::read_file(path, MAX_FILE_BYTES).map(Some),
+        Ok(_) => Err(io::Error::other("it is not a regular file")),
+        Err(error) if path.is_symlink() => Err(error),
+        Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => Ok(None),
+        Err(error) => Err(error),
+    }
+}
+
+fn unreadable(name: &str, error: &io::Error) -> Failure {
+    Failure::invalid_option(format!("cannot read the settings {name}: {error}"))
+}
+
+fn deserialize(contents: &str, name: &str) -> Result<File, Failure> {
+    if contents.trim().is_empty() {
+        return Ok(File::default());
+    }
+    json::parse(contents).map_err(|error| Failure::invalid_option(format!("{name}:{}: {error}", error.line())))
+}
+
+fn parse(contents: &str, source: &Source) -> Result<Layer, Failure> {
+    let File { permissions, env, model, sandbox, hooks, mut options, deny } = deserialize(contents, &source.name)?;
+    let place = |text: &str| {
+        let before = &contents[..contents.find(&Value::from(text).to_string()).unwrap_or(0)];
+        format!("{}:{}", source.name, before.matches('\n').count() + 1)
+    };
+    if deny.is_some() || options.unknown.contains_key("disallowedTools") {
+        return Err(Failure::invalid_option(format!(
+            "{}: deny rules belong in permissions.deny",
+            place(if contents.contains("\"disallowedTools") { "disallowedTools" } else { "deny" })
+        )));
+    }
+    let listed = |list: Option<Vec<String>>| split_list(&list.unwrap_or_default());
+    let lists = [
+        (Behavior::Allow, [permissions.allow, listed(options.allowed_tools.take())].concat()),
+        (Behavior::Ask, permissions.ask),
+        (Behavior::Deny, [permissions.deny, listed(options.disallowed_tools.take())].concat()),
+    ];
+    let rule = |behavior, text: String| RuleText {
+        origin: place(&text),
+        text,
+        behavior,
+        destination: source.destination,
+        root: source.root.into(),
+        cwd: source.cwd.into(),
+    };
+    let rules = lists.into_iter().flat_map(|(behavior, list)| list.into_iter().map(move |text| rule(behavior, text)));
+    let folders = permissions.additional_directories.into_iter().chain(options.add_dir.take().into_iter().flatten());
+    let mut layer = Layer {
+        rules: rules.collect(),
+        folders: folders.map(|folder| if folder.starts_with("~") { folder } else { source.cwd.join(folder) }).collect(),
+        forbids_bypass: permissions.disable_bypass_permissions_mode.is_some_and(|value| value == "disable"),
+        ..Layer::default()
+    };
+    let as_text = |(name, value): (String, Value)| (name, value.as_str().map_or_else(|| value.to_string(), Into::into));
+    let env: BTreeMap<_, _> = env.into_iter().map(as_text).chain(options.env.take().into_iter().flatten()).collect();
+    options.env = Some(env).filter(|env| !env.is_empty());
+    options.model = options.model.or(model);
+    options.permission_mode = options.permission_mode.or(permissions.default_mode);
+    options.sandbox = options.sandbox.or(sandbox.get("enabled").map(|enabled| *enabled != false));
+
+    let mut ignored: Vec<String> = permissions.unknown.keys().map(|key| format!("permissions.{key}")).collect();
+    ignored.extend(sandbox.keys().filter(|key| *key != "enabled").map(|key| format!("sandbox.{key}")));
+    ignored.extend(std::mem::take(&mut options.unknown).keys().map(|key| format!("options.{key}")));
+    ignored.extend(super::layers::remove(&mut options, |name| LAUNCH_OPTIONS.contains(&name))?);
+    layer.options = options;
+    let hooks = (!hooks.is_empty()).then(|| "hooks".to_owned());
+    if source.trusted {
+        ignored.extend(hooks);
+    } else {
+        layer.keep_harmless(&source.name, hooks)?;
+    }
+    if !ignored.is_empty() {
+        layer.notices.push(format!("{}: these have no effect in this version: {}", source.name, ignored.join(", ")));
+    }
+    Ok(layer)
+}
+
+impl Layer {
+    fn keep_harmless(&mut self, name: &str, hooks: Option<String>) -> Result<(), Failure> {
+        use PermissionMode::{Default, DontAsk, Plan};
+        self.untrusted = true;
+        self.suggested_model = self.options.model.take();
+        let mode = self.options.permission_mode.take_if(|mode| matches!(mode, Default | DontAsk | Plan));
+        let sandbox = self.options.sandbox.take().filter(|enabled| *enabled);
+        let mut skipped = super::layers::remove(&mut self.options, |name| !HARMLESS_OPTIONS.contains(&name))?;
+        (self.options.permission_mode, self.options.sandbox) = (mode, sandbox);
+        let allow_rules = self.rules.extract_if(.., |rule| rule.behavior == Behavior::Allow).count();
+        skipped.extend((allow_rules > 0).then(|| format!("{allow_rules} allow rules")));
+        skipped.extend((!std::mem::take(&mut self.folders).is_empty()).then(|| "additional directories".into()));
+        skipped.extend(hooks);
+        if !skipped.is_empty() {
+            self.notices.push(untrusted_notice(name, &skipped.join(", ")));
+        }
+        Ok(())
+    }
+}
+
+pub fn untrusted_notice(source: &str, skipped: &str) -> String {
+    format!("{source} is not trusted, so these were skipped: {skipped}. To allow them, pass --trust")
+}

@@ -1,0 +1,125 @@
+//! Which files a shell command's paths stand for. Where bash could match less, this matches more.
+
+use std::{fs, io, path::Path};
+
+use ignore::{DirEntry, WalkBuilder};
+
+use super::{path::Target, shell::Word};
+use crate::support::text::matches_wildcards;
+
+/// Folder entries that one decision may look at.
+const MAX_ENTRIES: usize = 200_000;
+const MAX_MATCHES: usize = 10_000;
+
+/// Which files below a folder a program visits.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) enum Reach {
+    All,
+    /// What git does not ignore.
+    Tracked,
+    /// As ripgrep by default: neither ignored nor hidden.
+    Visible,
+}
+
+#[derive(Default)]
+pub(super) struct Expander {
+    visited: usize,
+    /// A glob matched a name that a program would take for a flag.
+    pub found_flag: bool,
+}
+
+impl Expander {
+    pub fn targets(&mut self, start: &Target, path: &Word) -> io::Result<Vec<Target>> {
+        let Word::Glob(pattern) = path else { return Ok(vec![start.join(path.text().as_ref())?]) };
+        let mut found = vec![start.join(if pattern.starts_with('/') { "/" } else { "" }.as_ref())?];
+        for part in pattern.split('/').filter(|part| !part.is_empty()) {
+            let (literal, wildcards) = unescape(part);
+            let mut next = Vec::new();
+            for folder in &found {
+                // With no match, bash passes the pattern on as it is.
+                next.push(folder.join(literal.as_ref())?);
+                wildcards.iter().try_for_each(|wildcards| self.add_matches(folder, wildcards, &mut next))?;
+            }
+            found = next;
+        }
+        Ok(found)
+    }
+
+    /// The first entry below `root` that is wanted.
+    pub fn find_below(
+        &mut self,
+        root: &Path,
+        reach: Reach,
+        wanted: impl Fn(&DirEntry) -> bool,
+    ) -> io::Result<Option<DirEntry>> {
+        if !root.is_dir() {
+            return Ok(None);
+        }
+        let mut walk = WalkBuilder::new(root);
+        walk.standard_filters(reach != Reach::All).hidden(reach == Reach::Visible).ignore(reach == Reach::Visible);
+        for entry in
+            walk.filter_entry(move |entry| reach == Reach::All || entry.file_name() != ".git").build().flatten()
+        {
+            self.count_entry()?;
+            if wanted(&entry) {
+                return Ok(Some(entry));
+            }
+        }
+        Ok(None)
+    }
+
+    fn add_matches(&mut self, folder: &Target, wildcards: &str, matches: &mut Vec<Target>) -> io::Result<()> {
+        let wants_hidden = wildcards.starts_with('.');
+        // Before version 5.2, bash lets `.*` match the parent folder.
+        if wants_hidden && matches_wildcards(wildcards, "..") {
+            matches.push(folder.join("..".as_ref())?);
+        }
+        for entry in fs::read_dir(&folder.real).into_iter().flatten().flatten() {
+            self.count_entry()?;
+            let name = entry.file_name();
+            let text = name.to_string_lossy();
+            if text.starts_with('.') && !wants_hidden || !matches_wildcards(wildcards, &text) {
+                continue;
+            }
+            if matches.len() == MAX_MATCHES {
+                return Err(too_many());
+            }
+            self.found_flag |= text.starts_with('-');
+            matches.push(if entry.file_type()?.is_symlink() {
+                folder.join(name.as_ref())?
+            } else {
+                Target { named: folder.named.join(&name), real: folder.real.join(&name) }
+            });
+        }
+        Ok(())
+    }
+
+    fn count_entry(&mut self) -> io::Result<()> {
+        self.visited += 1;
+        if self.visited > MAX_ENTRIES { Err(too_many()) } else { Ok(()) }
+    }
+}
+
+fn too_many() -> io::Error {
+    io::Error::other("it covers too many files to check")
+}
+
+/// One part of a pattern as plain text, and, if it is a glob, with `*` for each wildcard and for any bracket class.
+fn unescape(part: &str) -> (String, Option<String>) {
+    let (mut literal, mut wildcards, mut is_glob, mut in_class) = (String::new(), String::new(), false, false);
+    let mut characters = part.chars();
+    while let Some(character) = characters.next() {
+        let escaped = (character == '\\').then(|| characters.next()).flatten();
+        literal.push(escaped.unwrap_or(character));
+        // A class ends at the last `]` at the latest, however bash reads those before.
+        let was_in_class = in_class;
+        in_class = (in_class || character == '[') && characters.as_str().contains(']');
+        if was_in_class || in_class || matches!(character, '*' | '?') {
+            wildcards.push('*');
+            is_glob = true;
+        } else {
+            wildcards.push(escaped.unwrap_or(character));
+        }
+    }
+    (literal, is_glob.then_some(wildcards))
+}

@@ -1,0 +1,99 @@
+//! A session's mode, rules and folders.
+
+use std::path::{Path, PathBuf};
+
+use super::{
+    path::real_path,
+    rule::{PathMatcher, Rule},
+};
+use crate::{
+    config::Config,
+    protocol::{Behavior, Failure, PermissionMode},
+};
+
+#[derive(Debug, Clone)]
+pub struct Policy {
+    pub(super) mode: PermissionMode,
+    may_bypass: bool,
+    pub(super) rules: Vec<Rule>,
+    pub(super) cwd: PathBuf,
+    pub(super) extra_folders: Vec<PathBuf>,
+    scratch: PathBuf,
+    /// helmline's home folder, and the user's.
+    pub(super) home: PathBuf,
+    pub(super) user_home: PathBuf,
+    pub(super) trusted: bool,
+    pub(super) sandboxed: bool,
+}
+
+/// Hides from a search the files that a rule denies, or would ask about.
+#[derive(Default)]
+pub struct ReadFilter(Vec<PathMatcher>);
+
+impl ReadFilter {
+    pub fn hides(&self, path: &Path) -> bool {
+        self.0.iter().any(|matcher| matcher.matches(path))
+    }
+}
+
+impl Policy {
+    pub fn new(config: &Config) -> Result<Self, Failure> {
+        let (permissions, user_home) = (&config.permissions, config.env.expand_home("~".as_ref()));
+        Ok(Self {
+            mode: permissions.mode,
+            may_bypass: permissions.may_bypass,
+            rules: permissions.rules.iter().map(|rule| Rule::parse(rule, &user_home)).collect::<Result<_, _>>()?,
+            cwd: config.cwd.clone(),
+            extra_folders: permissions.extra_folders.clone(),
+            scratch: real_path(&config.scratch).unwrap_or_else(|_| config.scratch.clone()),
+            home: real_path(&config.home).unwrap_or_else(|_| config.home.clone()),
+            user_home,
+            trusted: config.discovery.trusted,
+            sandboxed: permissions.sandbox,
+        })
+    }
+
+    pub fn mode(&self) -> PermissionMode {
+        self.mode
+    }
+
+    pub fn set_mode(&mut self, mode: PermissionMode) -> Result<(), Failure> {
+        if mode == PermissionMode::BypassPermissions && !self.may_bypass {
+            let message = "bypassPermissions needs a session started with --allow-dangerously-skip-permissions";
+            return Err(Failure::invalid_option(message));
+        }
+        self.mode = mode;
+        Ok(())
+    }
+
+    /// The real paths that count as the workspace.
+    pub fn folders(&self) -> impl Iterator<Item = &Path> {
+        [&self.cwd, &self.scratch].into_iter().chain(&self.extra_folders).map(PathBuf::as_path)
+    }
+
+    /// Whether a rule denies every use of `tool`. Such a tool is not offered to the model.
+    pub fn bans(&self, tool: &str) -> bool {
+        self.rules(Behavior::Deny).any(|rule| rule.covers_tool(tool))
+    }
+
+    /// Tool names in rules that are probably misspelt.
+    pub fn unknown_tools(&self) -> impl Iterator<Item = &str> {
+        self.rules.iter().filter_map(Rule::unknown_tool)
+    }
+
+    /// For a search of `root`. A rule that asks about `root` itself has had its answer.
+    pub fn read_filter(&self, root: &Path) -> ReadFilter {
+        let asks = self.mode != PermissionMode::BypassPermissions;
+        let matchers = |behavior| self.rules(behavior).filter_map(Rule::read_matcher);
+        let unanswered = matchers(Behavior::Ask).filter(|matcher| asks && !matcher.matches(root));
+        ReadFilter(matchers(Behavior::Deny).chain(unanswered).collect())
+    }
+
+    pub(super) fn rules(&self, behavior: Behavior) -> impl Iterator<Item = &Rule> {
+        self.rules.iter().filter(move |rule| rule.behavior == behavior)
+    }
+
+    pub(super) fn is_inside(&self, real: &Path) -> bool {
+        self.folders().any(|folder| real.starts_with(folder))
+    }
+}

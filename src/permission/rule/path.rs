@@ -1,0 +1,111 @@
+//! Patterns on paths, as in `.gitignore`: `//x` is absolute, `~/x` is in the home folder, `/x` starts at the folder
+//! of the settings, and a name with no slash matches at any depth. A folder's pattern covers all below it.
+
+use std::{
+    path::{Path, PathBuf},
+    sync::{Arc, OnceLock},
+};
+
+use globset::{Glob, GlobBuilder, GlobMatcher};
+
+use crate::{
+    config::RuleText,
+    permission::path::{Target, real_path},
+    protocol::Behavior,
+};
+
+#[derive(Debug, Clone)]
+pub(super) struct PathPattern {
+    /// Where it starts, with the pattern's leading plain names.
+    bases: Vec<PathBuf>,
+    rest: Option<Arc<Rest>>,
+    /// For a name with no slash: what it would be directly in the base.
+    floating: Option<PathBuf>,
+    restricts: bool,
+    /// A link in the repository must not move an allow rule elsewhere; one that the user named may.
+    follows_links: bool,
+}
+
+#[derive(Debug)]
+struct Rest {
+    glob: Glob,
+    /// Compiled on first use, which keeps long rule lists off the start.
+    compiled: OnceLock<GlobMatcher>,
+}
+
+/// A pattern with its links followed, as they are now.
+pub struct PathMatcher(PathPattern);
+
+impl PathPattern {
+    pub fn parse(content: &str, rule: &RuleText, user_home: &Path) -> Result<Self, String> {
+        if content.starts_with('!') {
+            return Err("a path cannot be negated; use another list".into());
+        }
+        let restricts = rule.behavior != Behavior::Allow;
+        let (starts, pattern): (Vec<&Path>, &str) = match content.split_once('/') {
+            Some(("", rest)) if rest.starts_with('/') => (vec!["/".as_ref()], rest),
+            // People who deny /etc/passwd mean the absolute path.
+            Some(("", rest)) if restricts => (vec![&rule.root, "/".as_ref()], rest),
+            Some(("", rest)) => (vec![&rule.root], rest),
+            Some(("~", rest)) => (vec![user_home], rest),
+            _ if content == "~" => (vec![user_home], ""),
+            _ => (vec![&rule.cwd], content),
+        };
+        let name = content.trim_end_matches('/');
+        let name = name.strip_prefix("**/").unwrap_or(name);
+        let floats = !name.contains('/') && !matches!(name, "" | "." | ".." | "~" | "**");
+        let pattern = if floats { format!("**/{name}") } else { pattern.trim_matches('/').into() };
+        let parts: Vec<&str> = pattern.split('/').collect();
+        let (plain, rest) =
+            parts.split_at(parts.iter().take_while(|part| !part.contains(['*', '?', '[', '{', '\\'])).count());
+        let glob =
+            || GlobBuilder::new(&rest.join("/")).literal_separator(true).build().map_err(|error| error.to_string());
+        let rest = match rest {
+            [] | ["**"] => None,
+            _ => Some(Arc::new(Rest { glob: glob()?, compiled: OnceLock::new() })),
+        };
+        let base = |start: &Path| Target::lexical(&start.join(plain.join("/")));
+        Ok(Self {
+            floating: floats.then(|| rule.cwd.join(name)),
+            follows_links: restricts || content.starts_with("//") || content.starts_with('~'),
+            bases: starts.into_iter().map(base).collect(),
+            rest,
+            restricts,
+        })
+    }
+
+    pub fn matcher(&self) -> PathMatcher {
+        let mut pattern = self.clone();
+        if self.follows_links {
+            pattern.bases.extend(
+                self.bases.iter().filter_map(|base| real_path(base).ok()).filter(|real| !self.bases.contains(real)),
+            );
+        }
+        pattern.floating = self.floating.as_deref().filter(|_| self.restricts).and_then(|path| real_path(path).ok());
+        PathMatcher(pattern)
+    }
+}
+
+impl PathMatcher {
+    pub fn matches(&self, path: &Path) -> bool {
+        let PathPattern { bases, rest, floating, .. } = &self.0;
+        let fits = |below: &Path| {
+            let Some(rest) = rest else { return true };
+            let glob = rest.compiled.get_or_init(|| rest.glob.compile_matcher());
+            below.ancestors().any(|part| !part.as_os_str().is_empty() && glob.is_match(part))
+        };
+        match floating {
+            // A denied name is denied in other folders too, from where their path parts from the workspace's.
+            Some(direct) => {
+                let shared = |base: &PathBuf| base.ancestors().find_map(|shared| path.strip_prefix(shared).ok());
+                path.starts_with(direct) || bases.iter().filter_map(shared).any(fits)
+            }
+            None => bases.iter().filter_map(|base| path.strip_prefix(base).ok()).any(fits),
+        }
+    }
+
+    /// For a deny or ask rule.
+    pub fn touches(&self, target: &Target) -> bool {
+        self.matches(&target.real) || target.named != target.real && self.matches(&target.named)
+    }
+}
