@@ -6,17 +6,21 @@ use serde_json::Value;
 use serde_with::skip_serializing_none;
 use uuid::Uuid;
 
-use crate::{CanUseTool, ErrorCode, Options, PermissionMode};
+use crate::{CanUseTool, ContextUsage, ErrorCode, MessagePage, Options, PermissionMode, Rewind, SessionPage};
 
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(tag = "subtype", rename_all = "snake_case")]
-pub enum HostRequest {
+pub enum SessionRequest {
     Initialize(Box<Initialize>),
     /// Stops the running turn.
     Interrupt {
         /// Also settles the prompts that wait, without running them.
         #[serde(default)]
         cancel_queued: bool,
+    },
+    /// Withdraws a prompt that still waits. It gets a `command_lifecycle` frame and no result.
+    CancelAsyncMessage {
+        message_uuid: String,
     },
     /// Applies to prompts sent after it. Null or absent means the default model.
     SetModel {
@@ -34,10 +38,71 @@ pub enum HostRequest {
     EndSession,
     /// `end_session` for the whole process.
     Close,
+}
+
+/// Any request of the host's.
+#[derive(Debug, JsonSchema)]
+#[schemars(untagged)]
+pub enum HostRequest {
+    Session(SessionRequest),
+    Store(StoreRequest),
     /// Answered with `unsupported_request`.
-    #[serde(other)]
     #[schemars(skip)]
     Unknown,
+}
+
+/// By hand, because an untagged enum would hide which field of a known request is wrong.
+impl<'de> Deserialize<'de> for HostRequest {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let request = Value::deserialize(deserializer)?;
+        let unknown = format!("unknown variant `{}`", request["subtype"].as_str().unwrap_or_default());
+        let is_unknown = |error: &serde_json::Error| error.to_string().starts_with(&unknown);
+        let parsed = match SessionRequest::deserialize(&request).map(Self::Session) {
+            Err(error) if is_unknown(&error) => StoreRequest::deserialize(&request).map(Self::Store),
+            parsed => parsed,
+        };
+        parsed
+            .or_else(|error| if is_unknown(&error) { Ok(Self::Unknown) } else { Err(serde::de::Error::custom(error)) })
+    }
+}
+
+/// Requests that read or change what is stored. Their replies may come after those of later requests of other kinds.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(tag = "subtype", rename_all = "snake_case")]
+pub enum StoreRequest {
+    ListSessions {
+        /// By default, this session's workspace.
+        cwd: Option<String>,
+        #[serde(default)]
+        all_workspaces: bool,
+        /// 50 by default, and at most 500.
+        limit: Option<usize>,
+        cursor: Option<String>,
+    },
+    /// With no `session_id`, this session's.
+    GetSessionMessages {
+        session_id: Option<Uuid>,
+        limit: Option<usize>,
+        cursor: Option<String>,
+    },
+    /// With no `session_id`, this session.
+    RenameSession {
+        session_id: Option<Uuid>,
+        title: String,
+    },
+    DeleteSession {
+        session_id: Uuid,
+    },
+    GetContextUsage,
+    /// Puts back the files that Edit and Write changed since a prompt.
+    RewindFiles {
+        user_message_id: String,
+        #[serde(default)]
+        dry_run: bool,
+        /// Also overwrite files that something else has changed.
+        #[serde(default)]
+        force: bool,
+    },
 }
 
 /// Optional. If it sets anything, it must be the session's first frame.
@@ -52,6 +117,8 @@ pub struct Initialize {
     /// Parts that together replace the built-in prompt.
     pub system_prompt: Option<Vec<String>>,
     pub append_system_prompt: Option<String>,
+    /// The session's name.
+    pub title: Option<String>,
     /// As `--settings`: an object, or the path of a file.
     pub settings: Option<Value>,
     #[serde(flatten)]
@@ -102,6 +169,13 @@ pub enum ControlReply {
     Applied {
         applied: Vec<String>,
     },
+    Withdrawn {
+        cancelled: bool,
+    },
+    Sessions(SessionPage),
+    Messages(MessagePage),
+    Context(ContextUsage),
+    Rewind(Rewind),
     Done(Empty),
 }
 
@@ -119,6 +193,7 @@ pub struct Initialized {
     pub cwd: String,
     pub model: String,
     pub models: Vec<ModelChoice>,
+    pub commands: Vec<SlashCommand>,
     pub pid: u32,
     /// A session opens only if all its settings apply.
     pub settings_applied: bool,
@@ -132,4 +207,19 @@ pub struct ModelChoice {
     pub value: &'static str,
     pub display_name: &'static str,
     pub description: String,
+}
+
+#[derive(Debug, Clone, Copy, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct SlashCommand {
+    pub name: &'static str,
+    pub description: &'static str,
+    pub argument_hint: &'static str,
+}
+
+impl SlashCommand {
+    pub const BUILT_IN: [Self; 2] = [
+        Self { name: "clear", description: "Start a new conversation; this one stays stored", argument_hint: "" },
+        Self { name: "compact", description: "Replace the conversation by a summary", argument_hint: "[what to keep]" },
+    ];
 }

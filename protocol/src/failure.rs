@@ -15,12 +15,21 @@ pub enum ErrorCode {
     InvalidPrompt,
     QueueFull,
     UnknownChannel,
+    TooManySessions,
     SessionNotFound,
+    SessionAmbiguous,
+    SessionElsewhere,
+    MessageNotFound,
+    ResumeRejected,
+    RewindConflict,
     SessionExists,
     SessionBusy,
     SessionEnded,
     StoreFailed,
     Interrupted,
+    /// A prompt with priority `now` cut in. That is no failure, so no result carries this.
+    #[schemars(skip)]
+    Superseded,
     Terminated,
     MaxTurns,
     BudgetExhausted,
@@ -46,7 +55,17 @@ impl ErrorCode {
     /// Whether the same request may succeed if it is sent again later.
     pub fn is_retryable(self) -> bool {
         use ErrorCode::*;
-        matches!(self, QueueFull | SessionBusy | RateLimit | Overloaded | ServerError | NetworkError | InvalidReply)
+        matches!(
+            self,
+            QueueFull
+                | TooManySessions
+                | SessionBusy
+                | RateLimit
+                | Overloaded
+                | ServerError
+                | NetworkError
+                | InvalidReply
+        )
     }
 }
 

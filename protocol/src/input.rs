@@ -36,7 +36,7 @@ pub enum InputFrame {
     Unknown,
 }
 
-/// A prompt. Each one gets a turn and a `result` of its own, in the order sent.
+/// A prompt. By default each one gets a turn and a `result` of its own, in the order sent.
 #[derive(Debug, Deserialize, JsonSchema)]
 pub struct PromptFrame {
     pub message: UserMessage,
@@ -46,4 +46,23 @@ pub struct PromptFrame {
     pub uuid: Option<String>,
     /// Comes back on the result.
     pub origin: Option<Value>,
+    pub priority: Option<Priority>,
+    /// False adds it to the conversation and calls no model.
+    #[serde(rename = "shouldQuery")]
+    pub should_query: Option<bool>,
+    /// True sends it as it is, even if it reads like a slash command.
+    pub client_composed: Option<bool>,
+}
+
+/// The most urgent first.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Priority {
+    /// Stops the running turn and runs next.
+    Now,
+    /// Joins the running turn at its next step, and shares its result.
+    Next,
+    /// Waits for a turn of its own.
+    #[default]
+    Later,
 }

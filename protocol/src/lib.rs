@@ -8,6 +8,7 @@ mod options;
 mod output;
 mod permission;
 mod result;
+mod sessions;
 mod system;
 
 pub use content::*;
@@ -18,6 +19,7 @@ pub use options::*;
 pub use output::*;
 pub use permission::*;
 pub use result::*;
+pub use sessions::*;
 pub use system::*;
 
 use schemars::JsonSchema;

@@ -18,6 +18,12 @@ pub struct Options {
     /// Send `stream_event` frames while a reply arrives
     #[arg(long, help_heading = "Output")]
     pub include_partial_messages: Option<bool>,
+    /// Send each prompt back, with its uuid, once it is stored
+    #[arg(long, help_heading = "Output")]
+    pub replay_user_messages: Option<bool>,
+    /// Send a frame when the session becomes running, requires_action or idle
+    #[arg(long, help_heading = "Output")]
+    pub include_session_state: Option<bool>,
 
     /// A model id, or an alias: sonnet, opus, haiku, fable
     #[arg(short, long, help_heading = "Model")]
@@ -50,6 +56,9 @@ pub struct Options {
     /// Tokens in one reply [default: the model's limit, at most 64000]
     #[arg(long, value_name = "N", help_heading = "Limits")]
     pub max_output_tokens: Option<NonZero<u64>>,
+    /// The model's context window, for compacting in time [default: known for known models]
+    #[arg(long, value_name = "TOKENS", help_heading = "Limits")]
+    pub context_window: Option<NonZero<u64>>,
     /// Read-only calls that run at once [default: 4]
     #[arg(long, value_name = "N", help_heading = "Limits")]
     pub max_parallel_tools: Option<NonZero<usize>>,
@@ -71,9 +80,30 @@ pub struct Options {
     /// The id for a new session
     #[arg(long, value_name = "UUID", help_heading = "Sessions")]
     pub session_id: Option<Uuid>,
-    /// Go on with a stored session
-    #[arg(short, long, value_name = "ID", help_heading = "Sessions")]
+    /// Go on with the session that was last used in this workspace
+    #[arg(short, long, help_heading = "Sessions")]
+    pub r#continue: Option<bool>,
+    /// Go on with a stored session, by its id, the start of its id, or its name
+    #[arg(short, long, value_name = "SESSION", help_heading = "Sessions")]
     pub resume: Option<String>,
+    /// Go on in a copy, and leave the stored session as it is
+    #[arg(long, help_heading = "Sessions")]
+    pub fork_session: Option<bool>,
+    /// Go on from this message, without what came after it
+    #[arg(long, value_name = "UUID", help_heading = "Sessions")]
+    pub resume_session_at: Option<String>,
+    /// Refuse that, unless all that came after is this prompt's turn
+    #[arg(long, value_name = "UUID", help_heading = "Sessions")]
+    pub resume_drops_turn: Option<String>,
+    /// Do not tell the model which of its files have changed meanwhile
+    #[arg(long, help_heading = "Sessions")]
+    pub resume_ignore_stale: Option<bool>,
+    /// A name to resume the session by
+    #[arg(short, long, help_heading = "Sessions")]
+    pub name: Option<String>,
+    /// Store no journal
+    #[arg(long, help_heading = "Sessions")]
+    pub no_session_persistence: Option<bool>,
 
     /// The workspace [default: the current folder]
     #[arg(short = 'C', long, value_name = "DIR", help_heading = "Workspace")]

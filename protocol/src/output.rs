@@ -7,8 +7,8 @@ use serde_with::skip_serializing_none;
 use uuid::Uuid;
 
 use crate::{
-    AgentRequest, ApiErrorKind, AssistantMessage, ControlReply, ControlResponse, Failure, ResultFrame, SystemFrame,
-    UserMessage,
+    AgentRequest, ApiErrorKind, AssistantMessage, Content, ControlReply, ControlResponse, Failure, ResultFrame, Role,
+    SystemFrame, UserMessage,
 };
 
 #[skip_serializing_none]
@@ -20,6 +20,8 @@ pub enum OutputFrame {
     User(UserFrame),
     StreamEvent(StreamEventFrame),
     Result(Box<ResultFrame>),
+    CommandLifecycle(Receipt),
+    ConversationReset(ConversationReset),
     ControlRequest {
         request_id: String,
         request: AgentRequest,
@@ -62,7 +64,7 @@ pub struct AssistantFrame {
     pub stamp: Stamp,
 }
 
-/// A tool's result, or a note of an interrupt.
+/// A tool's result, a note of an interrupt, a summary, or a prompt sent back.
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct UserFrame {
     pub message: UserMessage,
@@ -70,6 +72,55 @@ pub struct UserFrame {
     /// Details for display, whose shape depends on the tool. For a failure, a string.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tool_use_result: Option<Value>,
+    /// The host's own prompt, sent back once it is stored.
+    #[serde(default, rename = "isReplay", skip_serializing_if = "std::ops::Not::not")]
+    pub is_replay: bool,
+    /// Written by helmline.
+    #[serde(default, rename = "isSynthetic", skip_serializing_if = "std::ops::Not::not")]
+    pub is_synthetic: bool,
+    pub uuid: String,
+    pub session_id: Uuid,
+}
+
+impl UserFrame {
+    pub fn new(content: Content, uuid: String, session_id: Uuid) -> Self {
+        let message = UserMessage { role: Role::User, content };
+        Self {
+            message,
+            parent_tool_use_id: None,
+            tool_use_result: None,
+            is_replay: false,
+            is_synthetic: false,
+            uuid,
+            session_id,
+        }
+    }
+}
+
+/// Where a prompt that has a `uuid` stands.
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Receipt {
+    pub command_uuid: String,
+    pub state: PromptState,
+    #[serde(flatten)]
+    pub stamp: Stamp,
+}
+
+#[derive(Debug, Clone, Copy, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum PromptState {
+    Queued,
+    Started,
+    /// Its result has been sent.
+    Completed,
+    /// It was withdrawn, and gets no result.
+    Cancelled,
+}
+
+/// `/clear` ended the session of this frame. Later frames carry the new id.
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct ConversationReset {
+    pub new_conversation_id: Uuid,
     #[serde(flatten)]
     pub stamp: Stamp,
 }

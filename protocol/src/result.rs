@@ -46,6 +46,9 @@ pub struct ResultFrame {
     /// Prompts that still wait.
     pub queued_turn_count: usize,
     pub request_id: Option<String>,
+    /// Of every prompt that this settles: the one that began the turn, and those that joined it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub request_ids: Vec<String>,
     pub user_message_uuid: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub user_message_uuids: Vec<String>,

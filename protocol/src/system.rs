@@ -22,6 +22,18 @@ pub enum SystemEvent {
         status: Option<Activity>,
         #[serde(rename = "permissionMode", skip_serializing_if = "Option::is_none")]
         permission_mode: Option<PermissionMode>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        compact_result: Option<CompactResult>,
+    },
+    /// From here on, the model sees a summary in place of the older messages.
+    CompactBoundary {
+        compact_metadata: CompactMetadata,
+    },
+    SessionStateChanged {
+        state: SessionState,
+        /// Meant for the SDK, which hides it from its program.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        sdk_host_only: bool,
     },
     /// A model call failed and will be made again. Its `stream_event`s are void.
     ApiRetry {
@@ -70,6 +82,45 @@ pub enum SystemEvent {
 #[serde(rename_all = "snake_case")]
 pub enum Activity {
     Requesting,
+    Compacting,
+}
+
+#[derive(Debug, Clone, Copy, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum CompactResult {
+    Success,
+    Failed,
+}
+
+#[derive(Debug, Clone, Copy, Serialize, JsonSchema)]
+pub struct CompactMetadata {
+    pub trigger: CompactTrigger,
+    pub pre_tokens: u64,
+    /// An estimate.
+    pub post_tokens: u64,
+}
+
+#[derive(Debug, Clone, Copy, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum CompactTrigger {
+    Manual,
+    Auto,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum SessionState {
+    #[default]
+    Idle,
+    Running,
+    /// A question waits for the host.
+    RequiresAction,
+}
+
+impl SystemEvent {
+    pub fn mode_changed(mode: PermissionMode) -> Self {
+        Self::Status { status: None, permission_mode: Some(mode), compact_result: None }
+    }
 }
 
 #[derive(Debug, Clone, Copy, Serialize, JsonSchema)]

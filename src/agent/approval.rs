@@ -139,7 +139,7 @@ impl Gate<'_> {
                 continue;
             }
             if let PermissionChange::SetMode { mode } = change.change {
-                agent.outbox.system(SystemEvent::Status { status: None, permission_mode: Some(mode) });
+                agent.outbox.system(SystemEvent::mode_changed(mode));
             }
             let policy = agent.policy();
             if let Err(error) = blocking(move || update::save(&policy, &change)).await {
@@ -151,7 +151,7 @@ impl Gate<'_> {
     /// A decision that cannot be recorded does not allow.
     async fn audited(&self, decision: Decision, access: &Access) -> Decision {
         let agent = self.round.agent;
-        let record = audit::Record::new(agent.journal.session_id(), self.call, access, &decision, &agent.env());
+        let record = audit::Record::new(agent.outbox.session_id(), self.call, access, &decision, &agent.env());
         let home = agent.config.home.clone();
         match blocking(move || record.append(&home)).await {
             Err(error) if decision.behavior == Behavior::Allow => {

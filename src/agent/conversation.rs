@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
-use super::Agent;
+use super::{Agent, ContextSize};
 use crate::{
     event::Event,
-    history::History,
-    protocol::{Block, ErrorCode, Failure, Role},
+    history::{History, size::tokens_of},
+    protocol::{Block, ErrorCode, Failure, Role, Stamp, SystemEvent, SystemFrame},
     provider::BodyCache,
-    store::{Entry, Journal, Restored, RowWriter, restore},
+    store::{Compaction, Entry, Journal, Restored, RowWriter, new_journal, restore},
     support::task::blocking,
 };
 
@@ -21,6 +21,8 @@ pub struct Conversation {
     pub(super) prefix: Option<String>,
     /// Read on first use and then kept, so that requests keep one prefix.
     pub(super) system_prompt: Option<String>,
+    /// An estimate for the system prompt and the tools.
+    pub(super) prefix_tokens: u64,
     /// What the model was last told of its situation.
     pub(super) situation: Option<String>,
     rows: RowWriter,
@@ -34,15 +36,37 @@ impl Conversation {
     }
 
     pub fn new(restored: Restored, agent: &Agent) -> Self {
-        Self {
-            rows: RowWriter::after(&restored, agent.journal.session_id(), &agent.config.cwd),
+        let conversation = Self {
+            prefix_tokens: 0,
+            rows: RowWriter::after(&restored, agent.outbox.session_id(), &agent.config.cwd),
             history: restored.history,
             cache: BodyCache::default(),
             prefix: restored.prefix,
             system_prompt: None,
             situation: None,
             matches_journal: true,
-        }
+        };
+        conversation.publish_size(agent);
+        conversation
+    }
+
+    /// `/clear`: goes on in a new journal, and leaves this one stored.
+    pub(super) async fn start_afresh(&mut self, agent: &Agent) -> Result<(), Failure> {
+        let journal = within_time_limit(new_journal(&*agent.store, &agent.config, None)).await?;
+        within_time_limit(agent.journal().sync()).await?;
+        agent.outbox.reset(journal.session_id());
+        *agent.journal.lock() = journal;
+        agent.workspace.recall(Default::default());
+        *self = Self::new(Restored::default(), agent);
+        Ok(())
+    }
+
+    fn publish_size(&self, agent: &Agent) {
+        *agent.context.lock() = ContextSize {
+            counted: self.history.is_counted().then(|| self.history.request_tokens(self.prefix_tokens)),
+            messages: self.history.estimated_tokens(),
+            system_prompt: self.system_prompt.as_ref().map(|prompt| tokens_of(prompt.len())),
+        };
     }
 
     /// False after a failed append, when the conversation must be read again.
@@ -55,30 +79,42 @@ impl Conversation {
         if entries.is_empty() {
             return Ok(());
         }
-        let appended = within_time_limit(agent.journal.append(self.rows.encode(&entries))).await;
+        let appended = within_time_limit(agent.journal().append(self.rows.encode(&entries))).await;
         appended.inspect_err(|_| self.matches_journal = false)?;
-        for entry in entries {
-            match entry {
-                Entry::Prompt { message, .. } => self.history.push(Role::User, message.content.into_blocks()),
-                Entry::Note(text) => self.history.push(Role::User, vec![Block::Text { text }]),
-                Entry::User(frame) => {
-                    self.history.push(Role::User, frame.message.content.clone().into_blocks());
-                    agent.outbox.send(Event::User(frame));
-                }
-                Entry::Assistant(frame) => {
-                    if frame.error.is_none() {
-                        self.history.push(Role::Assistant, frame.message.content.clone());
-                    }
-                    agent.outbox.send(Event::Assistant(frame));
-                }
-                Entry::Epoch(prefix) => {
-                    self.history.start_epoch();
-                    self.prefix = Some(prefix);
-                }
-                Entry::Spend(_) => {}
-            }
-        }
+        entries.into_iter().for_each(|entry| self.apply(agent, entry));
+        self.publish_size(agent);
         Ok(())
+    }
+
+    fn apply(&mut self, agent: &Agent, entry: Entry) {
+        match entry {
+            Entry::Prompt(frame) if !frame.is_replay => {
+                self.history.push(Role::User, frame.message.content.into_blocks())
+            }
+            Entry::Note(text) => self.history.push(Role::User, vec![Block::Text { text }]),
+            Entry::Prompt(frame) | Entry::User(frame) => {
+                self.history.push(Role::User, frame.message.content.clone().into_blocks());
+                agent.outbox.send(Event::User(frame));
+            }
+            Entry::Assistant(frame) => {
+                if frame.error.is_none() {
+                    self.history.push_reply(frame.message.content.clone(), frame.message.usage);
+                }
+                agent.outbox.send(Event::Assistant(frame));
+            }
+            Entry::Compaction(Compaction { boundary_uuid: uuid, metadata: compact_metadata, summary, kept }) => {
+                self.history = History::compacted(summary.message.content.clone().into_blocks(), kept);
+                let (event, stamp) =
+                    (SystemEvent::CompactBoundary { compact_metadata }, Stamp { uuid, session_id: summary.session_id });
+                agent.outbox.send(Event::System(SystemFrame { event, stamp }));
+                agent.outbox.send(Event::User(summary));
+            }
+            Entry::Epoch(prefix) => {
+                self.history.start_epoch();
+                self.prefix = Some(prefix);
+            }
+            Entry::Spend(_) | Entry::Seen(_) => {}
+        }
     }
 }
 

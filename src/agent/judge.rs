@@ -1,20 +1,20 @@
 //! Mode `auto`: a model judges a call that would ask. Only a plain yes allows.
 
-use std::time::Duration;
-
 use serde_json::json;
 
-use super::approval::Gate;
+use super::{
+    approval::Gate,
+    attempt::{Aside, ask_aside},
+};
 use crate::{
     history::History,
     permission::Access,
     protocol::{Block, Role},
-    provider::{BodyCache, ReplyBuilder, Request, Stop},
+    provider::Stop,
     support::text,
 };
 
 const INSTRUCTIONS: &str = include_str!("judge_prompt.md");
-const TIME_LIMIT: Duration = Duration::from_secs(60);
 /// Leaves room for a model that thinks first.
 const MAX_OUTPUT_TOKENS: u64 = 4096;
 /// A call is judged whole or not at all.
@@ -40,7 +40,6 @@ impl Gate<'_> {
         if self.round.user_requests.is_empty() || self.call.input.to_string().len() > MAX_CALL_BYTES {
             return Err("it could not be shown the whole call".into());
         }
-        super::limits::check_budget(agent, job).map_err(|failure| failure.message)?;
         let folder = if let Access::Shell { cwd, .. } = access { cwd } else { &agent.config.cwd };
         let case = json!({
             "user_requests": self.round.user_requests,
@@ -48,26 +47,13 @@ impl Gate<'_> {
             "call": {"tool": self.call.name, "input": self.call.input, "working_folder": folder.to_string_lossy()},
             "why_it_needs_approval": concern,
         });
-        let (mut history, mut cache, env) = (History::default(), BodyCache::default(), agent.env());
-        history.push(Role::User, vec![Block::text(case.to_string())]);
-        let request = Request {
-            model: &job.model,
-            system: INSTRUCTIONS,
-            tools: &[],
-            history: history.for_request(),
-            max_output_tokens: Some(MAX_OUTPUT_TOKENS),
-            idle_timeout: agent.config.limits.idle_timeout,
-            env: &env,
+        let aside = Aside {
+            instructions: INSTRUCTIONS,
+            text: case.to_string(),
+            max_output_tokens: MAX_OUTPUT_TOKENS,
+            max_retries: 0,
         };
-        let mut reply = ReplyBuilder::new(&job.model, None);
-        let call = tokio::time::timeout(TIME_LIMIT, agent.provider.call(&request, &mut cache, &mut reply));
-        let outcome = job.halt.unless_requested(call).await;
-        if !matches!(&outcome, Ok(Ok(Err(error))) if error.unbilled) {
-            job.charge(reply.usage());
-        }
-        let outcome = outcome.map_err(|halt| halt.message)?.map_err(|_| "it did not answer in time")?;
-        outcome.map_err(|error| format!("its request failed with {:?}", error.failure.code))?;
-        let reply = reply.finish();
+        let reply = ask_aside(agent, job, aside).await.map_err(|failure| failure.message)?;
         match reply.text().trim() {
             "ALLOW" if Stop::of(reply.stop_reason.as_deref()) == Stop::Finished => Ok(()),
             other => Err(text::clip(other.trim_start_matches("ASK:").trim(), 300).into()),

@@ -1,6 +1,10 @@
 //! One turn: from a prompt, through model calls and tools, to its end.
 
 mod approval;
+mod assignment;
+mod attempt;
+mod compaction;
+mod context;
 mod conversation;
 mod halt;
 mod instructions;
@@ -13,20 +17,22 @@ mod tally;
 mod tool_calls;
 mod turn;
 
-use std::sync::Arc;
+use std::sync::{Arc, atomic::AtomicBool};
 
+pub use assignment::{Assignment, Input, Intent};
+pub use context::ContextSize;
 pub use conversation::Conversation;
 pub use halt::Halt;
 pub use outbox::Outbox;
 use parking_lot::Mutex;
 pub use tally::Tally;
-pub use turn::{Assignment, run_turn};
+pub use turn::run_turn;
 
 use crate::{
     config::{Config, Environment},
     permission::Policy,
     provider::Provider,
-    store::{Entry, Journal},
+    store::{Entry, Journal, Store},
     tool::{Tool, Workspace},
 };
 
@@ -43,7 +49,12 @@ pub struct Agent {
     pub provider: Arc<dyn Provider>,
     pub tools: Vec<Arc<dyn Tool>>,
     pub workspace: Arc<Workspace>,
-    pub journal: Arc<dyn Journal>,
+    pub store: Arc<dyn Store>,
+    /// `/clear` replaces it.
+    pub journal: Mutex<Arc<dyn Journal>>,
+    pub context: Mutex<ContextSize>,
+    /// The model has yet to hear which files changed while the session was closed.
+    pub resumed: AtomicBool,
     pub outbox: Arc<Outbox>,
     /// These two can change while a turn runs, which sees the change at its next step.
     pub policy: Mutex<Arc<Policy>>,
@@ -55,6 +66,10 @@ pub struct Agent {
 impl Agent {
     pub fn policy(&self) -> Arc<Policy> {
         self.policy.lock().clone()
+    }
+
+    pub fn journal(&self) -> Arc<dyn Journal> {
+        self.journal.lock().clone()
     }
 
     pub fn env(&self) -> Environment {

@@ -1,31 +1,30 @@
-//! Getting one reply: attempts, retries, what they cost, and recording the one that ended well.
+//! Getting the conversation's next reply, through retries and overflows, and recording it.
 
-use std::time::Instant;
-
-use super::{tool_calls::Call, turn::Turn};
+use super::{
+    attempt::{Attempt, attempt, wait_to_retry},
+    tool_calls::Call,
+    turn::Turn,
+};
 use crate::{
     protocol::{
-        Activity, ApiErrorKind, AssistantFrame, AssistantMessage, Block, Failure, MessageKind, Role, SystemEvent, Usage,
+        Activity, ApiErrorKind, AssistantFrame, AssistantMessage, Block, ErrorCode, Failure, MessageKind, Role,
+        SystemEvent, Usage,
     },
-    provider::{CallError, Relay, Reply, ReplyBuilder, Request, Stop, retry::Retries},
+    provider::{Relay, Reply, Request, Stop, retry::Retries},
     store::Entry,
 };
 
-enum Attempt {
-    Replied(Reply),
-    Failed(CallError),
-    /// With the text that had arrived.
-    Halted(Reply, Failure),
-}
+/// For one reply. Each keeps less than the one before.
+const MAX_COMPACTIONS: u32 = 3;
 
 impl Turn<'_> {
     /// With `continues`, the reply's text adds to that of the last one, which stopped short.
     pub(super) async fn ask_model(&mut self, continues: bool) -> Result<(Stop, Vec<Call>), Failure> {
-        let mut retries = Retries::new(self.agent.config.limits.max_retries);
-        let news = self.news();
-        self.record(news).await?;
+        let (mut retries, mut compactions) = (Retries::new(self.agent.config.limits.max_retries), 0);
         loop {
-            let error = match self.attempt().await {
+            let news = self.news();
+            self.record(news).await?;
+            let recovery = match self.send_request().await {
                 Attempt::Replied(reply) => return self.accept(reply, continues).await,
                 Attempt::Halted(reply, halt) => {
                     let text = reply.text();
@@ -33,31 +32,32 @@ impl Turn<'_> {
                     self.keep_text(text, continues, false);
                     return Err(halt);
                 }
-                Attempt::Failed(error) => error,
+                Attempt::Failed(error)
+                    if error.failure.code == ErrorCode::ContextOverflow && compactions < MAX_COMPACTIONS =>
+                {
+                    compactions += 1;
+                    self.make_room(error.failure).await
+                }
+                Attempt::Failed(error) => wait_to_retry(self.agent, self.job, &mut retries, error).await,
             };
-            let Some((number, wait)) = retries.after(&error) else {
-                self.record(self.error_message(&error.failure)).await?;
-                return Err(error.failure);
-            };
-            self.record([]).await?;
-            self.agent.outbox.system(SystemEvent::ApiRetry {
-                attempt: number,
-                max_retries: self.agent.config.limits.max_retries,
-                retry_delay_ms: wait.as_millis() as u64,
-                error_status: error.failure.status,
-                error: ApiErrorKind::of(error.failure.code).unwrap_or(ApiErrorKind::Unknown),
-                message: error.failure.message,
-            });
-            self.job.halt.unless_requested(tokio::time::sleep(wait)).await?;
-            super::limits::check(self.agent, self.job)?;
+            if let Err(failure) = recovery {
+                if let Some(message) = self.error_message(&failure) {
+                    self.record([message]).await?;
+                }
+                return Err(failure);
+            }
         }
     }
 
-    async fn attempt(&mut self) -> Attempt {
-        let (agent, env, started) = (self.agent, self.agent.env(), Instant::now());
+    async fn send_request(&mut self) -> Attempt {
+        let agent = self.agent;
         let relay = agent.config.include_partial_messages.then_some(&*agent.outbox as &dyn Relay);
         if relay.is_some() {
-            agent.outbox.system(SystemEvent::Status { status: Some(Activity::Requesting), permission_mode: None });
+            agent.outbox.system(SystemEvent::Status {
+                status: Some(Activity::Requesting),
+                permission_mode: None,
+                compact_result: None,
+            });
         }
         let tools: Vec<_> = agent.offered_tools().into_iter().map(|tool| tool.spec()).collect();
         let request = Request {
@@ -67,27 +67,9 @@ impl Turn<'_> {
             history: self.conversation.history.for_request(),
             max_output_tokens: agent.config.limits.max_output_tokens,
             idle_timeout: agent.config.limits.idle_timeout,
-            env: &env,
+            env: &agent.env(),
         };
-        let mut reply = ReplyBuilder::new(&self.job.model, relay);
-        let call = agent.provider.call(&request, &mut self.conversation.cache, &mut reply);
-        let outcome = self.job.halt.unless_requested(call).await;
-        self.job.tally.lock().api_time += started.elapsed();
-        let usage = reply.usage();
-        self.job.tally.lock().unmetered |= matches!(outcome, Ok(Ok(()))) && !usage.1;
-        let attempt = match outcome {
-            Ok(Ok(())) => Attempt::Replied(reply.finish()),
-            Ok(Err(mut error)) => {
-                env.hide_secrets(&mut error.failure.message);
-                tracing::debug!(code = ?error.failure.code, message = error.failure.message, "model call failed");
-                Attempt::Failed(error)
-            }
-            Err(halt) => Attempt::Halted(reply.abort(), halt),
-        };
-        if !matches!(&attempt, Attempt::Failed(error) if error.unbilled) {
-            self.job.charge(usage);
-        }
-        attempt
+        attempt(agent, self.job, &request, &mut self.conversation.cache, relay).await
     }
 
     async fn accept(&mut self, mut reply: Reply, continues: bool) -> Result<(Stop, Vec<Call>), Failure> {

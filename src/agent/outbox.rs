@@ -10,7 +10,10 @@ use uuid::Uuid;
 
 use crate::{
     event::{Event, Question, Sink},
-    protocol::{AgentRequest, NoticeLevel, Stamp, StreamEventFrame, SystemEvent, SystemFrame},
+    protocol::{
+        AgentRequest, ConversationReset, NoticeLevel, PromptState, Receipt, SessionState, Stamp, StreamEventFrame,
+        SystemEvent, SystemFrame,
+    },
     provider::Relay,
 };
 
@@ -18,17 +21,44 @@ const KEEP_ALIVE_AFTER: Duration = Duration::from_secs(30);
 
 pub struct Outbox {
     sink: Arc<dyn Sink>,
-    session_id: Uuid,
+    session_id: Mutex<Uuid>,
     last_sent: Mutex<Instant>,
+    state_frames_hidden: Option<bool>,
+    /// With the number of open questions.
+    state: Mutex<(SessionState, usize)>,
 }
 
 impl Outbox {
-    pub fn new(sink: Arc<dyn Sink>, session_id: Uuid) -> Self {
-        Self { sink, session_id, last_sent: Mutex::new(Instant::now()) }
+    pub fn new(sink: Arc<dyn Sink>, session_id: Uuid, state_frames_hidden: Option<bool>) -> Self {
+        let (session_id, last_sent) = (Mutex::new(session_id), Mutex::new(Instant::now()));
+        Self { sink, session_id, last_sent, state_frames_hidden, state: Mutex::default() }
+    }
+
+    pub fn session_id(&self) -> Uuid {
+        *self.session_id.lock()
     }
 
     pub fn stamp(&self) -> Stamp {
-        Stamp { uuid: Uuid::new_v4(), session_id: self.session_id }
+        Stamp { uuid: Uuid::new_v4(), session_id: self.session_id() }
+    }
+
+    pub(super) fn reset(&self, new_conversation_id: Uuid) {
+        self.send(Event::Reset(ConversationReset { new_conversation_id, stamp: self.stamp() }));
+        *self.session_id.lock() = new_conversation_id;
+    }
+
+    /// Only a prompt with a uuid gets these.
+    pub fn receipt(&self, uuid: Option<&str>, state: PromptState) {
+        if let Some(uuid) = uuid {
+            self.reply(Event::Receipt(Receipt { command_uuid: uuid.into(), state, stamp: self.stamp() }));
+        }
+    }
+
+    pub fn set_state(&self, state: SessionState) {
+        let is_change = std::mem::replace(&mut self.state.lock().0, state) != state;
+        if let Some(sdk_host_only) = self.state_frames_hidden.filter(|_| is_change) {
+            self.system(SystemEvent::SessionStateChanged { state, sdk_host_only });
+        }
     }
 
     /// For events that are not part of the conversation. Those that are go through `Conversation::record`.
@@ -62,6 +92,8 @@ impl Outbox {
     pub(super) async fn ask(&self, request: AgentRequest) -> Result<Value, String> {
         let (reply, answer) = oneshot::channel();
         let id = Uuid::new_v4();
+        self.state.lock().1 += 1;
+        self.set_state(SessionState::RequiresAction);
         self.send(Event::Question(Question { id, request, reply }));
         let mut pending = Pending { outbox: self, id: Some(id) };
         let answer = answer.await;
@@ -79,6 +111,10 @@ impl Drop for Pending<'_> {
     fn drop(&mut self) {
         if let Some(id) = self.id {
             self.outbox.send(Event::Withdrawn(id));
+        }
+        self.outbox.state.lock().1 -= 1;
+        if self.outbox.state.lock().1 == 0 {
+            self.outbox.set_state(SessionState::Running);
         }
     }
 }

@@ -1,13 +1,16 @@
 //! The start of a turn: announcing it, and recording the prompt with what the model must know beside it.
 
-use std::hash::{Hash, Hasher};
+use std::{
+    hash::{Hash, Hasher},
+    sync::atomic::Ordering,
+};
 
 use xxhash_rust::xxh3::Xxh3Default;
 
-use super::{instructions, note, turn::Turn};
+use super::{Input, instructions, note, turn::Turn};
 use crate::{
-    history::image,
-    protocol::{Block, Content, Failure, PermissionMode, Role, SystemEvent, TurnInit, UserMessage},
+    history::{image, size::tokens_of},
+    protocol::{Block, Content, Failure, PermissionMode, SlashCommand, SystemEvent, TurnInit, UserFrame},
     provider::routing,
     store::Entry,
     support::task::blocking,
@@ -19,18 +22,35 @@ const BASE_PROTOCOL_RELEASE: &str = "2.1.358";
 const SANDBOX_NOTE: &str = " Commands run in a sandbox: they write only here and in $TMPDIR, and have no network.";
 
 impl Turn<'_> {
-    pub(super) async fn take_prompt(&mut self, content: Content) -> Result<(), Failure> {
+    pub(super) async fn begin(&mut self) {
+        let agent = self.agent;
         self.announce();
         if self.conversation.system_prompt.is_none() {
-            let (config, policy) = (self.agent.config.clone(), self.agent.policy());
-            let mut prompt = blocking(move || instructions::system_prompt(&config, &policy)).await;
-            self.agent.env().hide_secrets(&mut prompt.text);
-            prompt.warnings.into_iter().for_each(|warning| self.agent.outbox.warn(warning));
+            let (config, policy, workspace) = (agent.config.clone(), agent.policy(), agent.workspace.clone());
+            let resumed = agent.resumed.swap(false, Ordering::Relaxed);
+            let mut prompt = blocking(move || {
+                if resumed {
+                    workspace.report_stale_files();
+                }
+                instructions::system_prompt(&config, &policy)
+            })
+            .await;
+            agent.env().hide_secrets(&mut prompt.text);
+            prompt.warnings.into_iter().for_each(|warning| agent.outbox.warn(warning));
+            self.conversation.prefix_tokens = tokens_of(prompt.text.len()) + agent.tool_tokens();
             self.conversation.system_prompt = Some(prompt.text);
         }
-        let message = UserMessage { role: Role::User, content: self.made_fit(content).await };
-        let prompt = Entry::Prompt { uuid: self.job.uuid.clone(), message };
-        let entries: Vec<Entry> = self.news().into_iter().chain([prompt]).collect();
+    }
+
+    pub(super) async fn take_prompts(&mut self, inputs: Vec<Input>) -> Result<(), Failure> {
+        let mut entries = self.news();
+        for Input { uuid, content, .. } in inputs {
+            let content = self.made_fit(content).await;
+            self.requests.extend(content.clone().into_blocks());
+            let frame = UserFrame::new(content, uuid, self.agent.outbox.session_id());
+            entries.push(Entry::Prompt(UserFrame { is_replay: self.agent.config.replay_user_messages, ..frame }));
+        }
+        self.agent.workspace.prompt_taken();
         self.record(entries).await
     }
 
@@ -76,6 +96,7 @@ impl Turn<'_> {
             helmline_version: crate::VERSION,
             output_style: "default",
             tools: agent.offered_tools().iter().map(|tool| tool.name().into()).collect(),
+            slash_commands: SlashCommand::BUILT_IN.map(|command| command.name.into()).into(),
             ..TurnInit::default()
         })));
         let notices = std::mem::take(&mut *agent.notices.lock());

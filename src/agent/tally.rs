@@ -22,4 +22,6 @@ pub struct Tally {
     pub text: String,
     pub stop_reason: Option<String>,
     pub running_tools: bool,
+    /// It began a new conversation, with a bill of its own.
+    pub cleared: bool,
 }

@@ -76,7 +76,7 @@ impl Turn<'_> {
         }
         for_each_string(&mut output.details, &mut |text| env.hide_secrets(text));
         let result = ToolResult { tool_use_id: call.request.id.clone(), content: output.content, is_error };
-        self.user_frame(Content::Blocks(vec![Block::ToolResult(result)]), Some(output.details))
+        Entry::User(self.user_frame(Content::Blocks(vec![Block::ToolResult(result)]), Some(output.details)))
     }
 }
 
@@ -136,6 +136,7 @@ impl Round<'_> {
     pub fn context(&self, call: &ToolUse) -> ToolContext {
         ToolContext {
             workspace: self.agent.workspace.clone(),
+            journal: self.agent.journal(),
             call_id: call.id.clone(),
             env: self.agent.env(),
             policy: self.agent.policy(),

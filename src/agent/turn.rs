@@ -1,47 +1,26 @@
 //! The turn loop: take input, stream a reply, run tools, repeat.
 
-use std::sync::Arc;
+use serde_json::Value;
+use uuid::Uuid;
 
-use parking_lot::Mutex;
-
-use super::{Agent, Conversation, Halt, Tally, limits, tool_calls::Call};
+use super::{Agent, Assignment, Conversation, Input, Intent, limits, tool_calls::Call};
 use crate::{
-    event::Spend,
-    protocol::{Block, Content, ErrorCode, Failure, Role, Usage, UserFrame, UserMessage},
-    provider::{Relay, Stop, catalog},
+    protocol::{Block, Content, ErrorCode, Failure, UserFrame},
+    provider::{Relay, Stop},
     store::Entry,
 };
 
 /// Replies in a row that may stop short before the turn gives up.
 const MAX_CONTINUATIONS: u32 = 3;
-const CUT_OFF_NOTE: &str = "Your reply hit the output limit. Go on exactly where it stopped.";
-
-/// What the session gives a turn to do.
-pub struct Assignment {
-    pub uuid: String,
-    pub model: String,
-    /// Since the session opened, for the budget.
-    pub spent_before_usd: f64,
-    pub halt: Halt,
-    pub tally: Arc<Mutex<Tally>>,
-}
-
-impl Assignment {
-    /// Counts what a model call reported, and whether that was all.
-    pub(super) fn charge(&self, (usage, is_final): (Usage, bool)) {
-        let cost_usd = catalog::find(&self.model).map(|model| model.cost_usd(usage));
-        let spend = Spend { model: self.model.clone(), usage, cost_usd };
-        let mut tally = self.tally.lock();
-        tally.bill.add(&spend);
-        tally.unrecorded.push(spend);
-        tally.usage_incomplete |= !is_final;
-    }
-}
+const CUT_OFF_NOTE: &str = "Your reply was cut off by a limit. Go on exactly where it stopped.";
 
 pub(super) struct Turn<'a> {
     pub agent: &'a Agent,
     pub job: &'a Assignment,
     pub conversation: &'a mut Conversation,
+    /// The blocks of the prompts that this turn answers.
+    pub requests: Vec<Block>,
+    pub compaction_failed: bool,
 }
 
 /// Runs one prompt to its end. The answer is in the assignment's tally.
@@ -49,47 +28,63 @@ pub async fn run_turn(
     agent: &Agent,
     conversation: &mut Conversation,
     job: &Assignment,
-    prompt: Content,
+    input: Input,
 ) -> Result<(), Failure> {
-    let mut turn = Turn { agent, job, conversation };
-    turn.take_prompt(prompt).await?;
-    let outcome = turn.run().await;
-    if let Err(failure) = &outcome
-        && job.halt.check() == outcome
-    {
-        turn.note_halt(failure).await?;
+    let mut turn = Turn { agent, job, conversation, requests: Vec::new(), compaction_failed: false };
+    if input.intent == Intent::Clear {
+        turn.conversation.start_afresh(agent).await?;
+        job.tally.lock().cleared = true;
     }
-    outcome
+    turn.begin().await;
+    let outcome = match input.intent.clone() {
+        Intent::Ask => turn.answer(input).await,
+        Intent::Record => turn.take_prompts(vec![input]).await,
+        Intent::Compact(focus) => turn.compact_on_request(&focus).await,
+        Intent::Clear => Ok(()),
+    };
+    turn.record_ending(&outcome).await.and(outcome)
 }
 
 impl Turn<'_> {
-    async fn run(&mut self) -> Result<(), Failure> {
+    async fn answer(&mut self, input: Input) -> Result<(), Failure> {
+        self.take_prompts(vec![input]).await?;
         let (mut short_stops, mut continues_text) = (0, false);
         loop {
             self.host_is_ready().await?;
             limits::check(self.agent, self.job)?;
+            self.take_steering().await?;
+            self.compact_if_nearly_full().await?;
             let (stop, calls) = self.ask_model(continues_text).await?;
             short_stops = if stop == Stop::Finished { 0 } else { short_stops + 1 };
-            continues_text = calls.is_empty();
+            continues_text = stop != Stop::Finished && calls.is_empty();
             if let Some(failure) = failure_of(stop, short_stops, &calls, self.job) {
                 self.decline(calls, &failure).await?;
                 return Err(failure);
             }
             match stop {
                 _ if !calls.is_empty() => self.run_tools(calls).await?,
-                Stop::Finished => return Ok(()),
-                Stop::OutputLimit => self.record([super::note(CUT_OFF_NOTE)]).await?,
+                Stop::Finished if !self.take_steering().await? => return Ok(()),
+                Stop::OutputLimit | Stop::ContextFull => self.record([super::note(CUT_OFF_NOTE)]).await?,
                 _ => {}
+            }
+            if stop == Stop::ContextFull {
+                self.make_room(context_full()).await?;
             }
         }
     }
 
-    /// Also stores what model calls have cost since the last time.
+    /// Lets waiting prompts join, if the turn can still answer them, and says whether any did.
+    async fn take_steering(&mut self) -> Result<bool, Failure> {
+        let can_go_on = self.job.halt.check().and_then(|()| limits::check(self.agent, self.job)).is_ok();
+        let joining = if can_go_on { (self.job.steering)() } else { Vec::new() };
+        if joining.is_empty() { Ok(false) } else { self.take_prompts(joining).await.map(|()| true) }
+    }
+
+    /// Also stores what model calls have cost, and which files the model has seen, since the last time.
     pub async fn record(&mut self, entries: impl IntoIterator<Item = Entry>) -> Result<(), Failure> {
-        let spends = std::mem::take(&mut self.job.tally.lock().unrecorded);
-        self.conversation
-            .record(self.agent, entries.into_iter().chain(spends.into_iter().map(Entry::Spend)).collect())
-            .await
+        let spends = std::mem::take(&mut self.job.tally.lock().unrecorded).into_iter().map(Entry::Spend);
+        let seen = Some(self.agent.workspace.newly_seen()).filter(|files| !files.is_empty()).map(Entry::Seen);
+        self.conversation.record(self.agent, entries.into_iter().chain(spends).chain(seen).collect()).await
     }
 
     /// Waits while the host reads slowly.
@@ -97,20 +92,33 @@ impl Turn<'_> {
         self.job.halt.unless_requested(self.agent.outbox.ready()).await
     }
 
-    pub fn user_frame(&self, content: Content, tool_use_result: Option<serde_json::Value>) -> Entry {
-        let (message, stamp) = (UserMessage { role: Role::User, content }, self.agent.outbox.stamp());
-        Entry::User(UserFrame { message, parent_tool_use_id: None, tool_use_result, stamp })
+    pub fn user_frame(&self, content: Content, tool_use_result: Option<Value>) -> UserFrame {
+        UserFrame {
+            tool_use_result,
+            ..UserFrame::new(content, Uuid::new_v4().to_string(), self.agent.outbox.session_id())
+        }
     }
 
-    /// Tells the model, and the host's transcript, that the turn was cut short. Hosts match the first two texts.
-    async fn note_halt(&mut self, failure: &Failure) -> Result<(), Failure> {
-        let text = match (failure.code, self.job.tally.lock().running_tools) {
-            (ErrorCode::Interrupted, false) => "[Request interrupted by user]".into(),
-            (ErrorCode::Interrupted, true) => "[Request interrupted by user for tool use]".into(),
-            _ => format!("[Request stopped: {failure}]"),
-        };
-        self.record([self.user_frame(Content::Blocks(vec![Block::text(text)]), None)]).await
+    /// Tells the model, and the host's transcript, if the turn was cut short. Hosts match the first two texts.
+    async fn record_ending(&mut self, outcome: &Result<(), Failure>) -> Result<(), Failure> {
+        if !self.conversation.matches_journal() {
+            return Ok(());
+        }
+        let halt = outcome.as_ref().err().filter(|_| self.job.halt.check() == *outcome && !self.requests.is_empty());
+        let text = halt.map(|halt| match (halt.code, self.job.tally.lock().running_tools) {
+            (ErrorCode::Interrupted | ErrorCode::Superseded, false) => "[Request interrupted by user]".into(),
+            (ErrorCode::Interrupted | ErrorCode::Superseded, true) => {
+                "[Request interrupted by user for tool use]".into()
+            }
+            _ => format!("[Request stopped: {halt}]"),
+        });
+        let note = text.map(|text| Entry::User(self.user_frame(Content::Blocks(vec![Block::text(text)]), None)));
+        self.record(note).await
     }
+}
+
+fn context_full() -> Failure {
+    Failure::new(ErrorCode::ContextOverflow, "the reply filled the model's context window")
 }
 
 /// The failure that a reply amounts to, if any.
@@ -121,12 +129,12 @@ fn failure_of(stop: Stop, short_stops: u32, calls: &[Call], job: &Assignment) ->
         Stop::Finished if tally.replies == 1 && calls.is_empty() && tally.text.trim().is_empty() => {
             (ErrorCode::InvalidReply, "the model's reply was empty".into())
         }
+        Stop::ContextFull if short_stops > MAX_CONTINUATIONS => return Some(context_full()),
         Stop::OutputLimit | Stop::Paused if short_stops > MAX_CONTINUATIONS => {
             (ErrorCode::OutputLimit, "the replies kept hitting the model's output limit".into())
         }
-        Stop::Finished | Stop::OutputLimit | Stop::Paused => return None,
+        Stop::Finished | Stop::OutputLimit | Stop::Paused | Stop::ContextFull => return None,
         Stop::Refused => (ErrorCode::Refusal, "the model refused to go on".into()),
-        Stop::ContextFull => (ErrorCode::ContextOverflow, "the reply filled the model's context window".into()),
         Stop::Unknown => {
             let reason = tally.stop_reason.as_deref().unwrap_or("none");
             (ErrorCode::InvalidReply, format!("the reply stopped for an unknown reason: {reason}"))

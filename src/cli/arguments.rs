@@ -103,6 +103,10 @@ impl Arguments {
     /// Exits for `--help`, and for a mistake that clap finds.
     pub fn read(words: Vec<OsString>) -> Result<Self, Failure> {
         let color = if words.iter().any(|word| word == "--no-color") { ColorChoice::Never } else { ColorChoice::Auto };
+        // The later one would replace the earlier, with its deny rules.
+        if words.iter().filter(|word| word.to_string_lossy().split('=').next() == Some("--settings")).count() > 1 {
+            return Err(Failure::invalid_option("--settings can be given only once"));
+        }
         let command = Self::command().color(color).mut_args(|flag| with_variable(as_switch(flag)));
         let mut matches = command.get_matches_from(list_flags::attach_items(words)?);
         let source = |id: &str| matches.value_source(id).filter(|source| *source != ValueSource::DefaultValue);

@@ -6,6 +6,7 @@ mod layers;
 mod lists;
 mod permissions;
 mod settings;
+mod start;
 
 use std::{
     path::{Path, PathBuf},
@@ -18,6 +19,7 @@ pub use layers::{inline_files, overlay};
 pub use lists::split_list;
 pub use permissions::{PermissionConfig, RuleText};
 pub use settings::{settings_path, untrusted_notice};
+pub use start::{Resume, Start, checked_name, choose_a_session, without_session_choice};
 use uuid::Uuid;
 
 use crate::protocol::{Failure, Options};
@@ -40,19 +42,14 @@ pub struct Config {
     pub tools: Option<Vec<String>>,
     pub permissions: PermissionConfig,
     pub include_partial_messages: bool,
+    pub replay_user_messages: bool,
+    /// `None` sends no state frames. `Some(true)` marks them as for an SDK alone.
+    pub state_frames_hidden: Option<bool>,
     /// As the session opened. The host may change the session's own copy later.
     pub env: Environment,
     pub ignored_options: Vec<String>,
     /// What the user should know about how the settings were read.
     pub notices: Vec<String>,
-}
-
-/// Which session to open.
-#[derive(Debug, Clone, PartialEq)]
-pub enum Start {
-    New,
-    NewWithId(Uuid),
-    Resume(String),
 }
 
 #[derive(Debug, Clone)]
@@ -73,6 +70,7 @@ pub struct Limits {
     pub idle_timeout: Duration,
     pub max_retries: u32,
     pub max_output_tokens: Option<u64>,
+    pub context_window: Option<u64>,
     pub max_parallel_tools: usize,
 }
 
@@ -105,7 +103,7 @@ impl Config {
             scratch: temporary,
             discovery,
             notices,
-            start: start(&options)?,
+            start: Start::resolve(&options)?,
             limits: Limits::resolve(&options, &env)?,
             permissions,
             tools: tools.filter(|names| !names.iter().any(|name| name == "default")),
@@ -119,6 +117,8 @@ impl Config {
             system_prompt: options.system_prompt,
             append_system_prompt: options.append_system_prompt,
             include_partial_messages: options.include_partial_messages.unwrap_or(false),
+            replay_user_messages: options.replay_user_messages.unwrap_or(false),
+            state_frames_hidden: state_frames_hidden(options.include_session_state, &env),
             env,
             ignored_options: options.unknown.into_iter().map(|(name, _)| name).collect(),
         })
@@ -144,6 +144,7 @@ impl Limits {
             idle_timeout: seconds("idle-timeout", options.idle_timeout)?.unwrap_or(Duration::from_secs(300)),
             max_retries: options.max_retries.or_else(inherited_retries).unwrap_or(8),
             max_output_tokens: options.max_output_tokens.map(Into::into),
+            context_window: options.context_window.map(Into::into),
             max_parallel_tools: options.max_parallel_tools.map_or(4, Into::into),
         })
     }
@@ -154,15 +155,10 @@ fn unused_servers(cwd: &Path, trusted: bool) -> Option<String> {
     Some(if trusted { format!("{file} has no effect in this version") } else { untrusted_notice(&file, "MCP servers") })
 }
 
-fn start(options: &Options) -> Result<Start, Failure> {
-    match (&options.resume, options.session_id) {
-        (Some(_), Some(_)) => {
-            Err(Failure::invalid_option("--session-id names a new session, so it cannot go with --resume"))
-        }
-        (Some(stored), None) => Ok(Start::Resume(stored.clone())),
-        (None, Some(id)) => Ok(Start::NewWithId(id)),
-        (None, None) => Ok(Start::New),
-    }
+fn state_frames_hidden(option: Option<bool>, env: &Environment) -> Option<bool> {
+    let is_set = |name: &str| env.get(name).is_some_and(|value| !matches!(value, "0" | "false"));
+    let shown = option.unwrap_or_else(|| is_set("CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS"));
+    (shown || is_set("CLAUDE_CODE_SDK_READS_SESSION_STATE")).then_some(!shown)
 }
 
 fn real_folder(path: &Path, role: &str) -> Result<PathBuf, Failure> {

@@ -15,6 +15,8 @@ pub struct PermissionConfig {
     /// Whether the host answers `can_use_tool`.
     pub ask_host: bool,
     pub sandbox: bool,
+    /// The real path of `--settings`, if it names a file.
+    pub settings_file: Option<PathBuf>,
 }
 
 #[derive(Debug, Clone)]
@@ -41,10 +43,12 @@ impl PermissionConfig {
                 return Err(Failure::invalid_option(format!("--permission-prompt-tool takes stdio, not {other:?}")));
             }
         };
-        let (bypasses, forbidden) =
-            (mode == PermissionMode::BypassPermissions, layers.iter().any(|layer| layer.forbids_bypass));
-        if bypasses && forbidden {
-            return Err(Failure::invalid_option("a settings file sets disableBypassPermissionsMode"));
+        let bypasses = mode == PermissionMode::BypassPermissions;
+        let forbidding = layers.iter().find_map(|layer| layer.forbids_bypass.as_ref());
+        if let Some(file) = forbidding.filter(|_| bypasses) {
+            return Err(Failure::invalid_option(format!(
+                "{file} forbids bypassPermissions, with disableBypassPermissionsMode"
+            )));
         }
         let mut rules = Vec::new();
         for (flag, behavior, list) in [
@@ -70,10 +74,11 @@ impl PermissionConfig {
         extra_folders.extend(shared.filter_map(|folder| env.expand_home(folder).canonicalize().ok()));
         Ok(Self {
             mode,
-            may_bypass: !forbidden && (bypasses || options.allow_dangerously_skip_permissions == Some(true)),
+            may_bypass: forbidding.is_none() && (bypasses || options.allow_dangerously_skip_permissions == Some(true)),
             rules,
             extra_folders,
             ask_host,
+            settings_file: options.settings.as_ref().and_then(|given| Path::new(given).canonicalize().ok()),
             sandbox: options.sandbox == Some(true),
         })
     }

@@ -30,9 +30,8 @@ const HARMLESS_OPTIONS: [&str; 9] = [
     "tools",
 ];
 
-/// Options that decide which settings are read, or that name one session.
-const LAUNCH_OPTIONS: [&str; 8] =
-    ["trust", "settings", "setting_sources", "bare", "workdir", "resume", "session_id", "permission_prompt_tool"];
+/// Options that decide which settings are read, or that only a host can know.
+const LAUNCH_OPTIONS: [&str; 6] = ["trust", "settings", "setting_sources", "bare", "workdir", "permission_prompt_tool"];
 
 /// What one settings file, or `--settings`, comes to.
 #[derive(Debug, Default)]
@@ -40,7 +39,8 @@ pub(super) struct Layer {
     pub options: Options,
     pub rules: Vec<RuleText>,
     pub folders: Vec<PathBuf>,
-    pub forbids_bypass: bool,
+    /// The file's name, if it forbids that mode.
+    pub forbids_bypass: Option<String>,
     pub untrusted: bool,
     /// From an untrusted file. It applies only if it leaves the provider as it is.
     pub suggested_model: Option<String>,
@@ -58,9 +58,8 @@ struct File {
     sandbox: Map<String, Value>,
     hooks: Map<String, Value>,
     options: Options,
-    /// Rules in the wrong place must not be lost silently.
-    #[serde(alias = "disallowedTools")]
-    deny: Option<Value>,
+    #[serde(flatten)]
+    other: Map<String, Value>,
 }
 
 #[derive(Default, Deserialize)]
@@ -120,23 +119,25 @@ pub(super) fn load(discovery: &Discovery, cwd: &Path, home: &Path, flag: Option<
             layers.push(parse(&contents, &Source { name, destination, root, cwd, trusted })?);
         }
     }
-    if let Some(contents) = flag {
-        let source =
-            Source { name: "--settings".into(), destination: Destination::CliArg, root: cwd, cwd, trusted: true };
-        layers.push(parse(contents, &source)?);
+    if let Some(given) = flag {
+        let (name, contents) = if is_json(given) { ("--settings", given.into()) } else { (given, read_named(given)?) };
+        let source = Source { name: name.into(), destination: Destination::CliArg, root: cwd, cwd, trusted: true };
+        layers.push(parse(&contents, &source)?);
     }
     Ok(layers)
 }
 
-/// The JSON that `--settings` gives, itself or as a file.
+/// `--settings` as JSON if it names a pipe, which can be read only once. Otherwise as it is.
 pub(super) fn inline(given: String) -> Result<String, Failure> {
-    if given.trim_start().starts_with('{') {
-        return Ok(given);
-    }
-    let contents = text::read_file(given.as_ref(), MAX_FILE_BYTES).map_err(|error| unreadable(&given, &error))?;
-    // Checked here, where the file's name is still known.
-    deserialize(&contents, &given)?;
-    Ok(if contents.trim().is_empty() { "{}".into() } else { contents })
+    if is_json(&given) || Path::new(&given).is_file() { Ok(given) } else { read_named(&given) }
+}
+
+fn is_json(given: &str) -> bool {
+    given.trim_start().starts_with('{')
+}
+
+fn read_named(path: &str) -> Result<String, Failure> {
+    text::read_file(path.as_ref(), MAX_FILE_BYTES).map_err(|error| unreadable(path, &error))
 }
 
 fn read_if_present(path: &Path) -> io::Result<Option<String>> {
@@ -161,17 +162,26 @@ fn deserialize(contents: &str, name: &str) -> Result<File, Failure> {
 }
 
 fn parse(contents: &str, source: &Source) -> Result<Layer, Failure> {
-    let File { permissions, env, model, sandbox, hooks, mut options, deny } = deserialize(contents, &source.name)?;
+    let File { permissions, env, model, sandbox, hooks, mut options, other } = deserialize(contents, &source.name)?;
     let place = |text: &str| {
         let before = &contents[..contents.find(&Value::from(text).to_string()).unwrap_or(0)];
         format!("{}:{}", source.name, before.matches('\n').count() + 1)
     };
-    if deny.is_some() || options.unknown.contains_key("disallowedTools") {
+    let letters = |key: &str| key.to_lowercase().replace(|c: char| !c.is_alphabetic(), "");
+    let is_misplaced =
+        |key: &&String| matches!(letters(key).as_str(), "deny" | "disallowedtools" | "permission" | "permissionsdeny");
+    let is_misspelt = |key: &&String| ["den", "disallow", "block"].iter().any(|start| letters(key).starts_with(start));
+    // Passed over like other unknown keys, these would silently lose a restriction.
+    if let Some(key) =
+        other.keys().find(is_misplaced).or(permissions.unknown.keys().chain(options.unknown.keys()).find(is_misspelt))
+    {
         return Err(Failure::invalid_option(format!(
-            "{}: deny rules belong in permissions.deny",
-            place(if contents.contains("\"disallowedTools") { "disallowedTools" } else { "deny" })
+            "{}: {key} is no setting; deny rules belong in permissions.deny",
+            place(key)
         )));
     }
+    let in_this_file = |failure: Failure| Failure::invalid_option(format!("{}: {failure}", place("options")));
+    super::Limits::resolve(&options, &super::Environment::default()).map_err(in_this_file)?;
     let listed = |list: Option<Vec<String>>| split_list(&list.unwrap_or_default());
     let lists = [
         (Behavior::Allow, [permissions.allow, listed(options.allowed_tools.take())].concat()),
@@ -191,7 +201,10 @@ fn parse(contents: &str, source: &Source) -> Result<Layer, Failure> {
     let mut layer = Layer {
         rules: rules.collect(),
         folders: folders.map(|folder| if folder.starts_with("~") { folder } else { source.cwd.join(folder) }).collect(),
-        forbids_bypass: permissions.disable_bypass_permissions_mode.is_some_and(|value| value == "disable"),
+        forbids_bypass: permissions
+            .disable_bypass_permissions_mode
+            .filter(|value| value == "disable")
+            .map(|_| source.name.clone()),
         ..Layer::default()
     };
     let as_text = |(name, value): (String, Value)| (name, value.as_str().map_or_else(|| value.to_string(), Into::into));
@@ -204,7 +217,9 @@ fn parse(contents: &str, source: &Source) -> Result<Layer, Failure> {
     let mut ignored: Vec<String> = permissions.unknown.keys().map(|key| format!("permissions.{key}")).collect();
     ignored.extend(sandbox.keys().filter(|key| *key != "enabled").map(|key| format!("sandbox.{key}")));
     ignored.extend(std::mem::take(&mut options.unknown).keys().map(|key| format!("options.{key}")));
-    ignored.extend(super::layers::remove(&mut options, |name| LAUNCH_OPTIONS.contains(&name))?);
+    ignored.extend(super::layers::remove(&mut options, |name| {
+        LAUNCH_OPTIONS.contains(&name) || super::start::SESSION_CHOICE.contains(&name)
+    })?);
     layer.options = options;
     let hooks = (!hooks.is_empty()).then(|| "hooks".to_owned());
     if source.trusted {

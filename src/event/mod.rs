@@ -11,8 +11,8 @@ use tokio::sync::oneshot;
 use uuid::Uuid;
 
 use crate::protocol::{
-    AgentRequest, AssistantFrame, Content, ControlReply, ErrorCode, Failure, PermissionMode, ResultFrame,
-    StreamEventFrame, SystemFrame, UserFrame,
+    AgentRequest, AssistantFrame, Content, ControlReply, ConversationReset, ErrorCode, Failure, PermissionMode,
+    Priority, Receipt, ResultFrame, StoreRequest, StreamEventFrame, SystemFrame, UserFrame,
 };
 
 /// A session acts on commands in the order sent.
@@ -29,10 +29,13 @@ pub enum Control {
     Interrupt {
         cancel_queued: bool,
     },
+    /// Takes the prompt with this uuid out of the queue.
+    Withdraw(String),
     SetModel(Option<String>),
     SetPermissionMode(PermissionMode),
     UpdateEnvironment(BTreeMap<String, Option<String>>),
     StopTask(String),
+    Store(StoreRequest),
     /// Settles every prompt with this failure, and replies once nothing of the session is left.
     End(Failure),
 }
@@ -41,6 +44,16 @@ pub enum Control {
 pub struct Prompt {
     pub content: Content,
     pub label: PromptLabel,
+    pub priority: Priority,
+    pub should_query: bool,
+    /// It is no slash command, however it reads.
+    pub is_literal: bool,
+}
+
+impl Prompt {
+    pub fn new(content: Content, label: PromptLabel) -> Self {
+        Self { content, label, priority: Priority::Later, should_query: true, is_literal: false }
+    }
 }
 
 /// What a host knows its prompt by.
@@ -90,6 +103,8 @@ pub enum Event {
     /// Pieces of a reply that arrived together.
     Stream(Vec<StreamEventFrame>),
     Result(Box<ResultFrame>),
+    Receipt(Receipt),
+    Reset(ConversationReset),
     Question(Question),
     /// The question with this id needs no answer any more.
     Withdrawn(Uuid),

@@ -49,6 +49,8 @@ impl FrameWriter {
             Event::Assistant(frame) => OutputFrame::Assistant(frame),
             Event::User(frame) => OutputFrame::User(frame),
             Event::Result(frame) => OutputFrame::Result(frame),
+            Event::Receipt(frame) => OutputFrame::CommandLifecycle(frame),
+            Event::Reset(frame) => OutputFrame::ConversationReset(frame),
             Event::KeepAlive => OutputFrame::KeepAlive,
             Event::Stream(frames) => return self.write(frames.into_iter().map(OutputFrame::StreamEvent)),
             Event::Question(_) | Event::Withdrawn(_) => return,

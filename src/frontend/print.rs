@@ -43,8 +43,7 @@ pub async fn run(parts: Parts, prompt: String, format: Format, verbosity: Verbos
     let printer = Arc::new(Printer { never_asks, format, verbosity, frames, stdout, stderr, seen: Mutex::default() });
     let (handle, session) = session::open(parts, printer.clone());
     // The session has not run yet, so it cannot have ended and refuse these.
-    let _ =
-        handle.send(Command::Prompt(Prompt { content: Content::Text(prompt), label: PromptLabel::default() })).await;
+    let _ = handle.send(Command::Prompt(Prompt::new(Content::Text(prompt), PromptLabel::default()))).await;
     let _ = handle.send(Command::Drain).await;
     tokio::pin!(session);
     loop {

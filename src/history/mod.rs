@@ -1,17 +1,19 @@
 //! The conversation as providers see it. Whatever is pushed, `History::for_request` gives one that they accept.
 
 mod call_ids;
+pub mod digest;
 pub mod image;
 mod repair;
+pub mod size;
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use call_ids::CallIds;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use crate::protocol::{Block, Role};
+use crate::protocol::{Block, Role, Usage};
 
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Message {
     pub role: Role,
     pub content: Vec<Block>,
@@ -27,6 +29,7 @@ pub struct History {
     /// Calls that still lack a result: the id that they came with, and the id that they have here.
     unanswered: Vec<(String, String)>,
     images: repair::ImageLoad,
+    size: size::Size,
 }
 
 /// Names a run of requests with one prefix. No two histories in a process share one.
@@ -48,6 +51,21 @@ pub struct ValidHistory<'a> {
 }
 
 impl History {
+    /// The history after a compaction. It is a new prefix, so the kept messages lose their thinking.
+    pub fn compacted(summary: Vec<Block>, kept: Vec<Message>) -> Self {
+        let mut history = Self::default();
+        history.push(Role::User, summary);
+        kept.into_iter().for_each(|message| history.push(message.role, message.content));
+        history.start_epoch();
+        history
+    }
+
+    /// Pushes part of a reply, with what the provider counted for the request that it answers.
+    pub fn push_reply(&mut self, content: Vec<Block>, usage: Usage) {
+        self.push(Role::Assistant, content);
+        self.note_usage(usage);
+    }
+
     pub fn push(&mut self, role: Role, content: Vec<Block>) {
         for block in content {
             self.admit(role, block);
@@ -77,6 +95,7 @@ impl History {
                 _ => kept.push(message),
             }
         }
+        self.size.bytes = kept.iter().map(Message::bytes).sum();
         self.messages = kept;
     }
 

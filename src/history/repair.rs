@@ -24,6 +24,7 @@ impl History {
         if !make_acceptable(role, &mut block) {
             return;
         }
+        self.size.bytes += super::size::bytes_of(&block);
         for_each_image(&mut block, &mut |image| {
             self.images.count += 1;
             self.images.bytes += image_bytes(image);

@@ -51,11 +51,17 @@ impl Call<'_> {
         if bypasses {
             return self.allowed_by_mode();
         }
-        if let Some(touch) = self.touches().find(|touch| self.is_protected(touch)) {
-            let reason = format!("{} controls what programs run", touch.target.real.display());
+        if let Some(touch) =
+            self.plan.steps.iter().find_map(|step| step.files.iter().find(|touch| self.is_protected(step, touch)))
+        {
+            let reason = format!(
+                "{} is or holds git's or helmline's own files, which say what programs run",
+                touch.target.real.display()
+            );
             return Decision { needs_person: true, ..Decision::new(Behavior::Ask, Decider::Mode, reason) };
         }
-        self.grant()
+        let decision = self.grant();
+        Decision { needs_person: self.leaves_sandbox(), ..decision }
     }
 
     fn restriction(&self, behavior: Behavior) -> Option<Finding> {
@@ -132,7 +138,10 @@ impl Call<'_> {
             None if is_inside => self.ask(format!("it changes {}", real.display()), suggest::for_edit()),
             None => Decision {
                 blocked_path: Some(real.clone()),
-                ..self.ask(format!("{} is outside the workspace", real.display()), suggest::for_outside(real))
+                ..self.ask(
+                    format!("{} is outside the workspace", real.display()),
+                    suggest::for_outside(self.policy, real, writes),
+                )
             },
         }
     }
@@ -141,10 +150,15 @@ impl Call<'_> {
         self.plan.steps.iter().flat_map(|step| &step.files)
     }
 
-    fn is_protected(&self, touch: &Touch) -> bool {
-        let Policy { cwd, home, .. } = self.policy;
-        let holds_them = || touch.is_tree() && [cwd, home].iter().any(|folder| folder.starts_with(&touch.target.real));
-        touch.writes() && (is_protected(&touch.target, cwd, home) || holds_them())
+    fn is_protected(&self, step: &Step, touch: &Touch) -> bool {
+        let Policy { cwd, home, settings_file, .. } = self.policy;
+        let takes_all = step.command.as_ref().is_some_and(|command| matches!(command.program(), "rm" | "mv"));
+        let holds_them =
+            || takes_all && touch.is_tree() && [cwd, home].iter().any(|folder| folder.starts_with(&touch.target.real));
+        touch.writes()
+            && (is_protected(&touch.target, cwd, home)
+                || holds_them()
+                || settings_file.as_ref() == Some(&touch.target.real))
     }
 
     /// File tools run in this process, where the sandbox does not reach, so no mode lets them out unasked.

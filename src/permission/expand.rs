@@ -1,8 +1,12 @@
 //! Which files a shell command's paths stand for. Where bash could match less, this matches more.
 
-use std::{fs, io, path::Path};
+use std::{
+    collections::HashMap,
+    fs, io,
+    path::{Path, PathBuf},
+};
 
-use ignore::{DirEntry, WalkBuilder};
+use ignore::WalkBuilder;
 
 use super::{path::Target, shell::Word};
 use crate::support::text::matches_wildcards;
@@ -12,10 +16,10 @@ const MAX_ENTRIES: usize = 200_000;
 const MAX_MATCHES: usize = 10_000;
 
 /// Which files below a folder a program visits.
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Reach {
     All,
-    /// What git does not ignore.
+    /// What git tracks.
     Tracked,
     /// As ripgrep by default: neither ignored nor hidden.
     Visible,
@@ -24,6 +28,7 @@ pub(super) enum Reach {
 #[derive(Default)]
 pub(super) struct Expander {
     visited: usize,
+    listings: HashMap<(PathBuf, Reach), Vec<PathBuf>>,
     /// A glob matched a name that a program would take for a flag.
     pub found_flag: bool,
 }
@@ -45,27 +50,24 @@ impl Expander {
         Ok(found)
     }
 
-    /// The first entry below `root` that is wanted.
-    pub fn find_below(
-        &mut self,
-        root: &Path,
-        reach: Reach,
-        wanted: impl Fn(&DirEntry) -> bool,
-    ) -> io::Result<Option<DirEntry>> {
-        if !root.is_dir() {
-            return Ok(None);
+    /// All below `root` that a program would visit. The listing is kept, since each rule asks again.
+    pub fn below(&mut self, root: &Path, reach: Reach) -> io::Result<&[PathBuf]> {
+        let key = (root.to_owned(), reach);
+        if root.is_dir() && !self.listings.contains_key(&key) {
+            let tracked = (reach == Reach::Tracked).then(|| super::git::tracked_below(root)).flatten();
+            let listing = tracked.map_or_else(|| self.walk(root, reach == Reach::Visible), Ok)?;
+            self.listings.insert(key.clone(), listing);
         }
+        Ok(self.listings.get(&key).map_or(&[], Vec::as_slice))
+    }
+
+    fn walk(&mut self, root: &Path, as_ripgrep: bool) -> io::Result<Vec<PathBuf>> {
         let mut walk = WalkBuilder::new(root);
-        walk.standard_filters(reach != Reach::All).hidden(reach == Reach::Visible).ignore(reach == Reach::Visible);
-        for entry in
-            walk.filter_entry(move |entry| reach == Reach::All || entry.file_name() != ".git").build().flatten()
-        {
-            self.count_entry()?;
-            if wanted(&entry) {
-                return Ok(Some(entry));
-            }
+        walk.standard_filters(as_ripgrep);
+        if as_ripgrep {
+            walk.add_custom_ignore_filename(".rgignore");
         }
-        Ok(None)
+        walk.build().flatten().map(|entry| self.count_entry().map(|()| entry.into_path())).collect()
     }
 
     fn add_matches(&mut self, folder: &Target, wildcards: &str, matches: &mut Vec<Target>) -> io::Result<()> {

@@ -1,10 +1,8 @@
 //! Even `git status` runs programs that a repository's own configuration names. This finds where that may happen.
 
-use std::{
-    fs,
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
+use super::git_index::Index;
 use crate::support::text;
 
 const MAX_CONFIG_BYTES: usize = 1 << 20;
@@ -31,8 +29,12 @@ pub(super) fn repository(folder: &Path, trusted: bool) -> Result<Option<&Path>, 
     for root in folder.ancestors() {
         let marker = root.join(".git");
         if marker.exists() {
-            let is_inert = trusted || git_folders(&marker).iter().all(|git_folder| is_inert(git_folder, root, true));
-            let reason = || format!("the git settings of {} can run programs, and it is not trusted", root.display());
+            // A submodule has settings of its own, in a place that its parent's need not name.
+            let is_plain = || index(root).is_some_and(|index| !index.has_submodules);
+            let is_inert =
+                trusted || git_folders(&marker).iter().all(|git_folder| is_inert(git_folder, root)) && is_plain();
+            let reason =
+                || format!("{} is not trusted, and its git settings or submodules can run programs", root.display());
             return is_inert.then_some(Some(root)).ok_or_else(reason);
         }
         // Unlike `.git`, such a folder can come with a clone, or be made by ordinary edits.
@@ -46,6 +48,16 @@ pub(super) fn repository(folder: &Path, trusted: bool) -> Result<Option<&Path>, 
     Ok(None)
 }
 
+/// The files below `folder` that git tracks, whatever it is told to ignore. `None` if that cannot be told.
+pub(super) fn tracked_below(folder: &Path) -> Option<Vec<PathBuf>> {
+    let Some(root) = folder.ancestors().find(|root| root.join(".git").exists()) else { return Some(Vec::new()) };
+    Some(index(root)?.tracked.into_iter().map(|name| root.join(name)).filter(|path| path.starts_with(folder)).collect())
+}
+
+fn index(root: &Path) -> Option<Index> {
+    Index::read(git_folders(&root.join(".git")).last()?)
+}
+
 /// `.git` itself or, for a worktree or submodule, the folders that it points at.
 fn git_folders(marker: &Path) -> Vec<PathBuf> {
     let pointer = |file: &Path, prefix: &str| {
@@ -56,7 +68,7 @@ fn git_folders(marker: &Path) -> Vec<PathBuf> {
     pointer(&own.join("commondir"), "").into_iter().chain([own]).collect()
 }
 
-fn is_inert(git_folder: &Path, root: &Path, is_top: bool) -> bool {
+fn is_inert(git_folder: &Path, root: &Path) -> bool {
     let mut hook_folders = vec![git_folder.join("hooks")];
     for file in ["config", "config.worktree"].map(|name| git_folder.join(name)).iter().filter(|file| file.exists()) {
         let Some(config) = file.is_file().then(|| text::read_file(file, MAX_CONFIG_BYTES).ok()).flatten() else {
@@ -67,15 +79,12 @@ fn is_inert(git_folder: &Path, root: &Path, is_top: bool) -> bool {
             // Outside quotes, a line's words before `=` are its section and its key.
             let words = key.split('"').step_by(2).flat_map(|part| part.split(|c: char| !c.is_ascii_alphanumeric()));
             for word in words.map(str::to_ascii_lowercase) {
-                // Every submodule names its work tree.
-                if ACTIVE_SETTINGS.contains(&word.as_str()) && (is_top || word != "worktree") {
+                if ACTIVE_SETTINGS.contains(&word.as_str()) {
                     return false;
                 }
                 hook_folders.extend((word == "hookspath").then(|| root.join(value.trim().trim_matches('"'))));
             }
         }
     }
-    let mut submodules = fs::read_dir(git_folder.join("modules")).into_iter().flatten().flatten();
     !hook_folders.iter().any(|folder| folder.join("post-index-change").exists())
-        && (!is_top || submodules.all(|submodule| is_inert(&submodule.path(), root, false)))
 }

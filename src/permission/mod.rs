@@ -4,6 +4,7 @@ pub mod audit;
 mod decide;
 mod expand;
 mod git;
+mod git_index;
 pub mod path;
 mod plan;
 mod policy;

@@ -8,7 +8,7 @@ use super::{
     expand::{Expander, Reach},
     git,
     path::Target,
-    shell::{self, Command, Effect, FileUse, FileUseKind},
+    shell::{self, Command, Effect, FileUse, FileUseKind, MayHide, Word},
 };
 
 #[derive(Default)]
@@ -16,6 +16,7 @@ pub(super) struct Plan {
     pub steps: Vec<Step>,
     /// Why the steps may not be all that happens.
     pub doubts: Vec<String>,
+    pub may_hide: MayHide,
     pub expands_environment: bool,
 }
 
@@ -62,12 +63,23 @@ impl Plan {
 
     pub fn for_script(script: &str, cwd: &Path, search_path: &str, policy: &Policy) -> Self {
         let analysis = shell::analyze(script);
-        let mut plan =
-            Self { steps: Vec::new(), doubts: analysis.doubts, expands_environment: analysis.expands_environment };
+        let mut plan = Self {
+            steps: Vec::new(),
+            doubts: Vec::new(),
+            may_hide: analysis.may_hide,
+            expands_environment: analysis.expands_environment,
+        };
+        let changes_folder = analysis.commands.iter().any(|command| matches!(command.program(), "cd" | "pushd"));
         match Target::new(cwd) {
             Ok(cwd) => {
-                let mut planner =
-                    Planner { policy, cwd, search_path, expander: Expander::default(), doubts: &mut plan.doubts };
+                let mut planner = Planner {
+                    policy,
+                    cwd,
+                    search_path,
+                    changes_folder,
+                    expander: Expander::default(),
+                    doubts: &mut plan.doubts,
+                };
                 plan.steps.extend(analysis.commands.into_iter().map(|command| planner.step(command)));
                 plan.steps.extend(analysis.redirections.chunks(1).map(|file| Step::on_files(planner.touches(file))));
                 if planner.expander.found_flag {
@@ -76,6 +88,10 @@ impl Plan {
             }
             Err(error) => plan.doubts.push(format!("its working folder cannot be checked: {error}")),
         }
+        if !plan.doubts.is_empty() {
+            plan.may_hide = MayHide::ANYTHING;
+        }
+        plan.doubts.extend(analysis.doubts);
         plan.mind_moved_links();
         plan
     }
@@ -103,6 +119,7 @@ struct Planner<'a> {
     policy: &'a Policy,
     cwd: Target,
     search_path: &'a str,
+    changes_folder: bool,
     expander: Expander,
     doubts: &'a mut Vec<String>,
 }
@@ -110,6 +127,7 @@ struct Planner<'a> {
 impl Planner<'_> {
     fn step(&mut self, command: Command) -> Step {
         let mut files = self.touches(&command.files);
+        files.extend(self.touches(&command.words.iter().filter_map(from_known_variable).collect::<Vec<_>>()));
         let caution = match command.effect {
             Effect::Other => None,
             _ => self.check(&command, &mut files).err(),
@@ -123,7 +141,7 @@ impl Planner<'_> {
             match self.targets(file) {
                 Ok(targets) => touches.extend(targets.into_iter().map(|target| Touch { target, kind: file.kind })),
                 // Any word may be a mention, and most are no path at all.
-                Err(_) if file.kind == FileUseKind::Mention && matches!(file.path, shell::Word::Literal(_)) => {}
+                Err(_) if file.kind == FileUseKind::Mention && matches!(file.path, Word::Literal(_)) => {}
                 Err(error) => self.doubts.push(format!("{} cannot be checked: {error}", file.path.text())),
             }
         }
@@ -140,7 +158,8 @@ impl Planner<'_> {
         let program = command.program();
         for folder in self.search_path.split(':').map(Path::new) {
             let is_planted = || self.policy.is_inside(folder) && folder.join(program).exists();
-            if folder.is_relative() || is_planted() {
+            let may_be_here = || self.changes_folder || self.cwd.real.join(folder).join(program).exists();
+            if if folder.is_relative() { may_be_here() } else { is_planted() } {
                 return Err(format!("PATH lets the workspace supply {program}"));
             }
         }
@@ -149,8 +168,8 @@ impl Planner<'_> {
             "git" if !files.is_empty() => self.check_git(files),
             "diff" if trees().next().is_some() => Err("diff follows the links in a folder".into()),
             "cp" => trees().filter(|touch| touch.writes()).try_for_each(|touch| {
-                match self.expander.find_below(&touch.target.real, Reach::All, ignore::DirEntry::path_is_symlink) {
-                    Ok(None) => Ok(()),
+                match self.expander.below(&touch.target.real, Reach::All) {
+                    Ok(paths) if !paths.iter().any(|path| path.is_symlink()) => Ok(()),
                     _ => Err("cp may write through a link in its destination".into()),
                 }
             }),
@@ -175,7 +194,7 @@ impl Planner<'_> {
 }
 
 fn reach(command: &Command) -> Reach {
-    let widens = |word: &shell::Word| match word.text() {
+    let widens = |word: &Word| match word.text() {
         long if long.starts_with("--") => ["hidden", "ignore", "glob", "type", "unrestricted"]
             .iter()
             .any(|part| long.contains(part) && long != "--ignore-case"),
@@ -183,7 +202,16 @@ fn reach(command: &Command) -> Reach {
     };
     match command.program() {
         "git" => Reach::Tracked,
-        "rg" if !command.words.iter().any(widens) => Reach::Visible,
+        "rg" if command.effect == Effect::ReadOnly && !command.words.iter().any(widens) => Reach::Visible,
         _ => Reach::All,
     }
+}
+
+/// `$HOME/x` or `$PWD/x`, as models often write a path.
+fn from_known_variable(word: &Word) -> Option<FileUse> {
+    let Word::Dynamic(source) = word else { return None };
+    let plain = source.replace(['"', '{', '}'], "");
+    let (variable, rest) =
+        plain.split_once('/').filter(|(variable, _)| matches!(*variable, "$HOME" | "$PWD" | "$(pwd)"))?;
+    Some(FileUse { path: Word::Glob(rest.into()), from_home: variable == "$HOME", kind: FileUseKind::Mention })
 }

@@ -14,7 +14,7 @@ use crate::{
 const MAX_RULE_BYTES: usize = 300;
 
 /// Their first operand says what they do, so a rule may leave the rest open.
-const PROGRAMS_WITH_SUBCOMMANDS: [&str; 9] = ["cargo", "git", "go", "npm", "pnpm", "yarn", "make", "gradle", "dotnet"];
+const PROGRAMS_WITH_SUBCOMMANDS: [&str; 8] = ["cargo", "go", "npm", "pnpm", "yarn", "make", "gradle", "dotnet"];
 /// After these, the rest says what runs.
 const OPEN_SUBCOMMANDS: [&str; 5] = ["run", "exec", "x", "dlx", "config"];
 
@@ -60,10 +60,11 @@ pub(super) fn for_edit() -> Vec<PermissionUpdate> {
     vec![for_session(PermissionChange::SetMode { mode: PermissionMode::AcceptEdits })]
 }
 
-pub(super) fn for_outside(real: &Path) -> Vec<PermissionUpdate> {
-    let folder = real.ancestors().find(|folder| folder.is_dir()).filter(|folder| folder.parent().is_some());
-    let add = |folder: &Path| PermissionChange::AddDirectories { directories: vec![folder.to_string_lossy().into()] };
-    folder.map(add).map(for_session).into_iter().collect()
+/// That path alone: its folder could be the user's whole home.
+pub(super) fn for_outside(policy: &Policy, real: &Path, writes: bool) -> Vec<PermissionUpdate> {
+    let is_narrow = !policy.user_home.starts_with(real);
+    let path = real.to_str().filter(|path| is_narrow && !path.contains(['*', '?', '[', '{', '\\', ',']));
+    path.map(|path| rule(policy, if writes { "Edit" } else { "Read" }, Some(format!("/{path}")))).into_iter().collect()
 }
 
 pub(super) fn as_flags(updates: &[PermissionUpdate]) -> Option<String> {
@@ -73,7 +74,6 @@ pub(super) fn as_flags(updates: &[PermissionUpdate]) -> Option<String> {
             Some(format!("--allowed-tools {}", quoted(&rules.first()?.to_string())))
         }
         PermissionChange::SetMode { mode } => Some(format!("--permission-mode {mode}")),
-        PermissionChange::AddDirectories { directories } => Some(format!("--add-dir {}", quoted(directories.first()?))),
         _ => None,
     };
     Some(updates.iter().filter_map(flag).collect::<Vec<_>>().join(" ")).filter(|flags| !flags.is_empty())

@@ -19,7 +19,7 @@ use tokio::{
 };
 
 use super::{
-    Pipes, keeper,
+    Pipes, host, keeper,
     link::{self, Job, PIPE_COUNT, Report},
     tree,
 };
@@ -126,6 +126,7 @@ impl Keeper {
         // This path still works after an upgrade has replaced the binary on disk.
         let process = tokio::process::Command::new("/proc/self/exe")
             .arg0(keeper::NAME)
+            .args(host::INHERITED_DESCRIPTOR_LIMIT.get().map(u64::to_string))
             .env_clear()
             .current_dir("/")
             .stdin(OwnedFd::from(theirs))

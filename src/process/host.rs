@@ -4,7 +4,7 @@ use std::{
     io::{self, Read, Write},
     os::fd::{AsFd, BorrowedFd},
     sync::{
-        Arc,
+        Arc, OnceLock,
         atomic::{AtomicBool, Ordering},
     },
     time::Duration,
@@ -13,7 +13,7 @@ use std::{
 use rustix::{
     event::{PollFd, PollFlags, Timespec, poll},
     io::Errno,
-    process::{DumpableBehavior, set_dumpable_behavior},
+    process::{DumpableBehavior, Resource, Rlimit, getrlimit, set_dumpable_behavior, setrlimit},
 };
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
@@ -21,6 +21,25 @@ use tokio::signal::unix::{Signal, SignalKind, signal};
 pub fn guard_memory() {
     if let Err(error) = set_dumpable_behavior(DumpableBehavior::NotDumpable) {
         tracing::warn!(%error, "cannot make the process private");
+    }
+}
+
+/// The soft limit on descriptors as it was before we raised it. Some programs fail with a high one.
+pub(super) static INHERITED_DESCRIPTOR_LIMIT: OnceLock<u64> = OnceLock::new();
+
+/// Each open session holds a descriptor.
+pub fn raise_descriptor_limit() {
+    const WANTED: u64 = 65_536;
+    let limit = getrlimit(Resource::Nofile);
+    if let Some(inherited) = limit.current.filter(|current| *current < WANTED) {
+        INHERITED_DESCRIPTOR_LIMIT.get_or_init(|| inherited);
+        set_descriptor_limit(limit.maximum.unwrap_or(WANTED).min(WANTED));
+    }
+}
+
+pub(super) fn set_descriptor_limit(soft: u64) {
+    if let Err(error) = setrlimit(Resource::Nofile, Rlimit { current: Some(soft), ..getrlimit(Resource::Nofile) }) {
+        tracing::warn!(%error, "cannot change the limit on descriptors");
     }
 }
 

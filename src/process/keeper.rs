@@ -29,6 +29,7 @@ use super::{
 pub const NAME: &str = "helmline-keeper";
 
 pub fn main() -> ExitCode {
+    std::env::args().skip(1).filter_map(|limit| limit.parse().ok()).for_each(super::host::set_descriptor_limit);
     let Ok(keeper) = Keeper::new() else { return ExitCode::FAILURE };
     while keeper.serve_one_job().is_ok() {}
     tree::kill_descendants();

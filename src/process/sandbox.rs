@@ -84,8 +84,11 @@ impl Sandbox {
             .chain(IN_CARGO_HOME.iter().map(|name| cargo_home.join(name)))
             .chain(TOOLCHAIN_VARIABLES.iter().filter_map(|name| env.get(name)).map(PathBuf::from))
             .chain(programs.iter().cloned().chain(libraries));
-        let writable: Vec<&Path> = folders.collect();
         // A link in the workspace, which a command can make, must not open what it points at.
+        let folders: Vec<&Path> = folders.collect();
+        let is_nested = |folder: &Path| folders.iter().any(|other| folder != *other && folder.starts_with(other));
+        let writable: Vec<&Path> =
+            folders.iter().copied().filter(|folder| !is_nested(folder) && !folder.is_symlink()).collect();
         let is_safe = |path: &PathBuf| {
             path.is_absolute() && !home.starts_with(path) && !writable.iter().any(|folder| path.starts_with(folder))
         };

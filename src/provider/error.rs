@@ -69,7 +69,8 @@ impl CallError {
     pub(super) fn from_event(error: &Value) -> Self {
         let status = match (error["code"].as_u64().and_then(|code| code.try_into().ok()), error["type"].as_str()) {
             (Some(code @ 400..600), _) => code,
-            (_, Some("invalid_request_error" | "request_too_large")) => 400,
+            (_, Some("invalid_request_error")) => 400,
+            (_, Some("request_too_large")) => 413,
             (_, Some("authentication_error")) => 401,
             (_, Some("billing_error")) => 402,
             (_, Some("permission_error")) => 403,
@@ -98,6 +99,7 @@ fn classify(status: u16, body: &str) -> ErrorCode {
         404 if body.contains("model") => ErrorCode::ModelNotFound,
         _ if mentions(&SPENT_QUOTA_PHRASES) => ErrorCode::BillingError,
         429 => ErrorCode::RateLimit,
+        413 => ErrorCode::ContextOverflow,
         _ if mentions(&OVERFLOW_PHRASES) => ErrorCode::ContextOverflow,
         503 | 529 => ErrorCode::Overloaded,
         408 | 409 | 500.. => ErrorCode::ServerError,

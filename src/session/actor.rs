@@ -1,27 +1,41 @@
 //! The one owner of a session's state. It waits only for its mailbox, its timers and the end of its turn, so that
 //! control never waits for work.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use tokio::{
     sync::{Notify, mpsc},
     time::Instant,
 };
-use uuid::Uuid;
 
-use super::ledger::{Ledger, Queued, Running, TurnEnd};
+use super::{
+    ledger::Ledger,
+    running::{Running, TurnEnd, turn_end},
+};
 use crate::{
-    agent::{Agent, Assignment, Conversation, Halt, run_turn},
+    agent::{Agent, Conversation, Halt},
     event::{Command, Control, Event, Prompt, Responder},
     protocol::{
-        Block, Content, ControlReply, Empty, ErrorCode, Failure, Initialized, ModelChoice, NoticeLevel,
-        PROTOCOL_VERSION, PermissionMode, SystemEvent,
+        ControlReply, Empty, ErrorCode, Failure, Initialized, ModelChoice, PROTOCOL_VERSION, PermissionMode, Priority,
+        SessionState, SlashCommand, StoreRequest, SystemEvent,
     },
     provider::{catalog, routing},
-    support::task::{catch_panic, until},
+    support::task::until,
 };
 
-const CAPABILITIES: [&str; 4] = ["channels", "error_frames", "prompt_queue", "result_correlation"];
+const CAPABILITIES: [&str; 8] = [
+    "channels",
+    "compaction",
+    "error_frames",
+    "prompt_queue",
+    "result_correlation",
+    "rewind_files",
+    "steering",
+    "stored_sessions",
+];
+
+/// After this long with no turn, the history is left to the journal.
+const IDLE_LIMIT: Duration = Duration::from_secs(20 * 60);
 
 pub(super) struct Actor<'a> {
     pub agent: &'a Arc<Agent>,
@@ -30,15 +44,13 @@ pub(super) struct Actor<'a> {
     pub turn_ended: &'a Notify,
     /// Absent while a turn has it, and when it must be read from the journal again.
     pub conversation: Option<Conversation>,
+    pub idle_since: Instant,
 }
 
 impl Actor<'_> {
     pub async fn run(mut self) {
         loop {
-            if self.ledger.running.is_none() {
-                self.ledger.next_to_run(self.agent).into_iter().for_each(|prompt| self.start_turn(prompt));
-            }
-            if self.ledger.closing && self.ledger.is_idle() {
+            if self.ledger.running.is_none() && !self.start_next_turn() && self.ledger.closing {
                 return;
             }
             let alarm = self.next_alarm();
@@ -46,65 +58,75 @@ impl Actor<'_> {
             tokio::select! {
                 biased;
                 Some(end) = turn_end(&mut self.ledger.running) => self.finish_turn(end),
-                command = self.commands.recv(), if mailbox_is_open => self.handle(command.map_or(Command::Drain, |c| *c)),
+                command = self.commands.recv(), if mailbox_is_open => match command.map_or(Command::Drain, |boxed| *boxed) {
+                    Command::Prompt(prompt) => self.accept(prompt),
+                    Command::Control(control, reply) => self.control(control, reply),
+                    Command::Drain => self.ledger.closing = true,
+                },
                 () = until(alarm) => self.on_alarm(),
             }
         }
     }
 
-    fn handle(&mut self, command: Command) {
-        match command {
-            Command::Prompt(prompt) => self.accept(prompt),
-            Command::Drain => self.ledger.closing = true,
-            Command::Control(Control::Describe, reply) => reply.send(Ok(self.describe())),
-            Command::Control(Control::Interrupt { cancel_queued }, reply) => self.interrupt(cancel_queued, reply),
-            Command::Control(Control::SetModel(model), reply) => {
+    fn accept(&mut self, prompt: Prompt) {
+        let (cuts_in, model) = (prompt.priority == Priority::Now, self.model());
+        if self.ledger.accept(&self.agent.outbox, prompt, model) && cuts_in {
+            self.halt_turn(Failure::new(ErrorCode::Superseded, "a more urgent prompt cut in"));
+        }
+    }
+
+    fn control(&mut self, control: Control, reply: Responder) {
+        match control {
+            Control::Describe => reply.send(Ok(self.describe())),
+            Control::Interrupt { cancel_queued } => self.interrupt(cancel_queued, reply),
+            Control::Withdraw(uuid) => {
+                let withdrawn = self.ledger.queue.lock().withdraw(|waiting| waiting == uuid);
+                self.ledger.settle_withdrawn(&self.agent.outbox, &withdrawn);
+                reply.send(Ok(ControlReply::Withdrawn { cancelled: !withdrawn.is_empty() }));
+            }
+            Control::SetModel(model) => {
                 self.ledger.model = model;
                 reply.send(Ok(ControlReply::Model { model: self.model() }));
             }
-            Command::Control(Control::SetPermissionMode(mode), reply) => self.set_mode(mode, reply),
-            Command::Control(Control::UpdateEnvironment(variables), reply) => {
+            Control::SetPermissionMode(mode) => self.set_mode(mode, reply),
+            Control::UpdateEnvironment(variables) => {
                 let applied = variables.keys().cloned().collect();
                 let updated = self.agent.env.lock().update(variables);
                 reply.send(updated.map(|()| ControlReply::Applied { applied }));
             }
-            Command::Control(Control::StopTask(id), reply) => {
-                self.agent.workspace.stop_task(&id, || reply.send(Ok(ControlReply::Done(Empty {}))));
+            Control::StopTask(id) => {
+                self.agent.workspace.stop_task(&id, || reply.send(Ok(ControlReply::Done(Empty {}))))
             }
-            Command::Control(Control::End(reason), reply) => {
+            Control::Store(StoreRequest::RewindFiles { dry_run: false, .. }) if self.ledger.running.is_some() => {
+                reply.send(Err(Failure::new(
+                    ErrorCode::SessionBusy,
+                    "files cannot be rewound during a turn; interrupt it first",
+                )));
+            }
+            Control::Store(request) => {
+                let model = self.model();
+                self.ledger.chores.start(self.agent, request, model, reply);
+            }
+            Control::End(reason) => {
                 self.ledger.closing = true;
                 self.ledger.waiting_for_end.push(reply);
-                self.ledger.cancel_queue(&reason);
+                self.ledger.queue.lock().refuse_all(&reason);
                 self.halt_turn(reason);
             }
         }
     }
 
-    fn accept(&mut self, Prompt { content, label }: Prompt) {
-        if let Some(uuid) = label.uuid.as_ref().filter(|uuid| self.ledger.known_uuids.contains(*uuid)) {
-            let content = format!("the prompt {uuid} was taken before, so it starts no turn");
-            return self.agent.outbox.system_reply(SystemEvent::Informational { content, level: NoticeLevel::Warning });
-        }
-        if self.ledger.closing {
-            let failure = Failure::new(ErrorCode::SessionEnded, "the session is ending");
-            return self.ledger.settle_unrun(self.agent, label, failure);
-        }
-        match self.ledger.check_room(&content) {
-            Ok(()) => {
-                let refusal = check_prompt(&content).err();
-                self.ledger.enqueue(Queued { label, content, model: self.model(), refusal });
-            }
-            Err(failure) => self.ledger.settle_unrun(self.agent, label, failure),
-        }
-    }
-
     fn interrupt(&mut self, cancel_queued: bool, reply: Responder) {
-        let waiting = self.ledger.queued_uuids();
-        let (still_queued, cancelled) = if cancel_queued { (Vec::new(), waiting) } else { (waiting, Vec::new()) };
-        reply.send(Ok(ControlReply::Interrupted { still_queued, cancelled }));
+        let mut queue = self.ledger.queue.lock();
+        let cancelled = queue.withdraw(|_| cancel_queued);
         if cancel_queued {
-            self.ledger.cancel_queue(&Halt::interrupt());
+            // Those with no uuid can be named only by a result.
+            queue.refuse_all(&Halt::interrupt());
         }
+        let still_queued = queue.uuids();
+        drop(queue);
+        reply.send(Ok(ControlReply::Interrupted { still_queued, cancelled: cancelled.clone() }));
+        self.ledger.settle_withdrawn(&self.agent.outbox, &cancelled);
         self.halt_turn(Halt::interrupt());
     }
 
@@ -112,32 +134,23 @@ impl Actor<'_> {
         let changed = Arc::make_mut(&mut self.agent.policy.lock()).set_mode(mode);
         reply.send(changed.clone().map(|()| ControlReply::Mode { mode }));
         if changed.is_ok() {
-            self.agent.outbox.system(SystemEvent::Status { status: None, permission_mode: Some(mode) });
+            self.agent.outbox.system_reply(SystemEvent::mode_changed(mode));
         }
     }
 
-    fn start_turn(&mut self, prompt: Queued) {
-        let job = Assignment {
-            uuid: prompt
-                .label
-                .uuid
-                .clone()
-                .filter(|uuid| !self.ledger.resendable_uuids.remove(uuid))
-                .unwrap_or_else(|| Uuid::new_v4().to_string()),
-            model: prompt.model,
-            spent_before_usd: self.ledger.spent_since_opening_usd,
-            halt: Halt::default(),
-            tally: Arc::default(),
-        };
-        let (halt, tally) = (job.halt.clone(), job.tally.clone());
-        let task = tokio::spawn(turn_task(self.agent.clone(), self.conversation.take(), job, prompt.content));
-        self.ledger.running = Some(Running { label: prompt.label, started: Instant::now(), halt, tally, task });
+    /// False if no prompt waits.
+    fn start_next_turn(&mut self) -> bool {
+        let next = self.ledger.next_to_run(&self.agent.outbox);
+        self.agent.outbox.set_state(if next.is_some() { SessionState::Running } else { SessionState::Idle });
+        self.ledger.running =
+            next.map(|prompt| Running::start(self.agent, self.ledger, self.conversation.take(), prompt));
+        self.ledger.running.is_some()
     }
 
     fn finish_turn(&mut self, (conversation, outcome): TurnEnd) {
-        self.conversation = conversation;
+        (self.conversation, self.idle_since) = (conversation, Instant::now());
         self.turn_ended.notify_one();
-        self.ledger.settle_running(self.agent, outcome);
+        self.ledger.settle_running(&self.agent.outbox, outcome);
     }
 
     fn halt_turn(&self, reason: Failure) {
@@ -150,13 +163,19 @@ impl Actor<'_> {
     }
 
     fn next_alarm(&self) -> Option<Instant> {
-        let keep_alive = self.ledger.running.as_ref().map(|running| self.agent.outbox.keep_alive_due(running.started));
-        keep_alive.into_iter().chain(self.deadline()).min()
+        match &self.ledger.running {
+            Some(running) => {
+                self.deadline().into_iter().chain([self.agent.outbox.keep_alive_due(running.started)]).min()
+            }
+            None => self.conversation.as_ref().map(|_| self.idle_since + IDLE_LIMIT),
+        }
     }
 
-    fn on_alarm(&self) {
+    fn on_alarm(&mut self) {
         let now = Instant::now();
-        if self.deadline().is_some_and(|deadline| deadline <= now) {
+        if self.ledger.running.is_none() {
+            self.conversation = None;
+        } else if self.deadline().is_some_and(|deadline| deadline <= now) {
             self.halt_turn(Failure::new(ErrorCode::Timeout, "the prompt ran out of time; --timeout raises the limit"));
         } else if self.next_alarm().is_some_and(|due| due <= now) {
             self.agent.outbox.send(Event::KeepAlive);
@@ -177,54 +196,14 @@ impl Actor<'_> {
             protocol_version: PROTOCOL_VERSION,
             capabilities: CAPABILITIES.into(),
             helmline_version: crate::VERSION,
-            session_id: self.agent.journal.session_id(),
+            session_id: self.agent.outbox.session_id(),
             cwd: self.agent.config.cwd.to_string_lossy().into_owned(),
             model: self.model(),
             models: catalog::ALIASES.iter().filter_map(|(_, id)| catalog::find(id)).map(choice).collect(),
+            commands: SlashCommand::BUILT_IN.into(),
             pid: std::process::id(),
             settings_applied: true,
             ignored_options: self.agent.config.ignored_options.clone(),
         })
     }
-}
-
-/// Waits for the running turn, if there is one. Cancel safe.
-pub(super) async fn turn_end(running: &mut Option<Running>) -> Option<TurnEnd> {
-    let lost = |error: tokio::task::JoinError| (None, Err(Failure::new(ErrorCode::InternalError, error.to_string())));
-    Some((&mut running.as_mut()?.task).await.unwrap_or_else(lost))
-}
-
-async fn turn_task(agent: Arc<Agent>, conversation: Option<Conversation>, job: Assignment, prompt: Content) -> TurnEnd {
-    let turn = async {
-        let mut conversation = match conversation {
-            Some(conversation) => conversation,
-            None => Conversation::new(Conversation::read(&*agent.journal).await?, &agent),
-        };
-        match run_turn(&agent, &mut conversation, &job, prompt).await {
-            Err(failure) if !conversation.matches_journal() => Err(failure),
-            outcome => Ok((Some(conversation), outcome)),
-        }
-    };
-    let crashed = |panic: String| {
-        job.tally.lock().usage_incomplete = true;
-        Err(Failure::new(ErrorCode::InternalError, format!("the turn crashed: {panic}")))
-    };
-    catch_panic(turn).await.unwrap_or_else(crashed).unwrap_or_else(|failure| (None, Err(failure)))
-}
-
-fn check_prompt(content: &Content) -> Result<(), Failure> {
-    let is_blank = |text: &str| text.trim().is_empty();
-    let fault = match content {
-        Content::Text(text) if is_blank(text) => "the prompt is empty",
-        Content::Blocks(blocks) if blocks.iter().all(|block| block.as_text().is_some_and(is_blank)) => {
-            "the prompt is empty"
-        }
-        Content::Blocks(blocks)
-            if !blocks.iter().all(|block| matches!(block, Block::Text { .. } | Block::Image { .. })) =>
-        {
-            "a prompt can hold only text and image blocks"
-        }
-        _ => return Ok(()),
-    };
-    Err(Failure::new(ErrorCode::InvalidPrompt, fault))
 }

@@ -1,8 +1,12 @@
 //! Sessions. Each is one task: a supervisor, and the actor that it keeps running.
 
 mod actor;
+mod chores;
 mod ledger;
+mod opening;
 mod parts;
+mod queue;
+mod running;
 mod settlement;
 mod supervisor;
 

@@ -18,19 +18,21 @@ pub(super) struct Totals<'a> {
 /// The result of a prompt for which there is no open session. Its session id is the nil UUID.
 pub fn refusal(label: PromptLabel, failure: Failure) -> Box<ResultFrame> {
     let stamp = Stamp { uuid: Uuid::new_v4(), session_id: Uuid::nil() };
-    result_frame(label, Err(failure), Tally::default(), Totals { bill: &Bill::default(), queued: 0 }, stamp)
+    result_frame(&[label], Err(failure), Tally::default(), Totals { bill: &Bill::default(), queued: 0 }, stamp)
 }
 
+/// The first label is that of the prompt that began the turn.
 pub(super) fn result_frame(
-    label: PromptLabel,
+    labels: &[PromptLabel],
     outcome: Result<(), Failure>,
     tally: Tally,
     totals: Totals,
     stamp: Stamp,
 ) -> Box<ResultFrame> {
-    let failure = outcome.err();
+    let first = labels.first().cloned().unwrap_or_default();
+    let (subtype, terminal_reason) = ending(outcome.as_ref().err().map(|failure| failure.code), &tally);
+    let failure = outcome.err().filter(|_| subtype != ResultKind::Success);
     let error_code = failure.as_ref().map(|failure| failure.code);
-    let (subtype, terminal_reason) = ending(error_code, tally.running_tools);
     Box::new(ResultFrame {
         subtype,
         is_error: failure.is_some(),
@@ -50,25 +52,27 @@ pub(super) fn result_frame(
         model_usage: totals.bill.by_model().map(|spend| (spend.model.clone(), model_usage(spend))).collect(),
         permission_denials: tally.denials,
         queued_turn_count: totals.queued,
-        request_id: label.request_id,
-        user_message_uuids: label.uuid.iter().cloned().collect(),
-        user_message_uuid: label.uuid,
-        origin: label.origin,
+        request_id: first.request_id,
+        request_ids: labels.iter().filter_map(|label| label.request_id.clone()).collect(),
+        user_message_uuid: first.uuid,
+        user_message_uuids: labels.iter().filter_map(|label| label.uuid.clone()).collect(),
+        origin: first.origin,
         stamp,
     })
 }
 
-fn ending(code: Option<ErrorCode>, running_tools: bool) -> (ResultKind, Option<TerminalReason>) {
-    use ErrorCode::{BudgetExhausted, Interrupted, MaxTurns, SessionEnded, Terminated, Timeout};
-    let reason = match code {
-        None => return (ResultKind::Success, Some(TerminalReason::Completed)),
-        Some(MaxTurns) => return (ResultKind::ErrorMaxTurns, Some(TerminalReason::MaxTurns)),
-        Some(BudgetExhausted) => return (ResultKind::ErrorMaxBudgetUsd, Some(TerminalReason::BudgetExhausted)),
-        Some(Interrupted | SessionEnded | Terminated | Timeout) if running_tools => Some(TerminalReason::AbortedTools),
-        Some(Interrupted | SessionEnded | Terminated | Timeout) => Some(TerminalReason::AbortedStreaming),
-        Some(code) => ApiErrorKind::of(code).map(|_| TerminalReason::ApiError),
-    };
-    (ResultKind::ErrorDuringExecution, reason)
+fn ending(code: Option<ErrorCode>, tally: &Tally) -> (ResultKind, Option<TerminalReason>) {
+    use ErrorCode::{BudgetExhausted, Interrupted, MaxTurns, SessionEnded, Superseded, Terminated, Timeout};
+    let aborted =
+        Some(if tally.running_tools { TerminalReason::AbortedTools } else { TerminalReason::AbortedStreaming });
+    match code {
+        None => (ResultKind::Success, (tally.replies > 0).then_some(TerminalReason::Completed)),
+        Some(Superseded) => (ResultKind::Success, aborted),
+        Some(MaxTurns) => (ResultKind::ErrorMaxTurns, Some(TerminalReason::MaxTurns)),
+        Some(BudgetExhausted) => (ResultKind::ErrorMaxBudgetUsd, Some(TerminalReason::BudgetExhausted)),
+        Some(Interrupted | SessionEnded | Terminated | Timeout) => (ResultKind::ErrorDuringExecution, aborted),
+        Some(code) => (ResultKind::ErrorDuringExecution, ApiErrorKind::of(code).map(|_| TerminalReason::ApiError)),
+    }
 }
 
 fn model_usage(spend: &Spend) -> ModelUsage {

@@ -8,16 +8,11 @@ use tokio::{
     time::Instant,
 };
 
-use super::{
-    Parts,
-    actor::{Actor, turn_end},
-    ledger::Ledger,
-    refusal,
-};
+use super::{Parts, actor::Actor, ledger::Ledger, opening, refusal, running::turn_end};
 use crate::{
     agent::{Agent, Conversation, Outbox},
     event::{Command, Control, Event, Sink},
-    protocol::{ControlReply, Empty, ErrorCode, Failure},
+    protocol::{ControlReply, Empty, ErrorCode, Failure, SessionState},
     support::task::catch_panic,
     tool::Workspace,
 };
@@ -28,6 +23,7 @@ const PANIC_WINDOW: Duration = Duration::from_secs(60);
 
 /// Turns that end within this time share one sync.
 const SYNC_DELAY: Duration = Duration::from_millis(50);
+const OPENING_LIMIT: Duration = Duration::from_secs(60);
 const LAST_SYNC_LIMIT: Duration = Duration::from_secs(5);
 
 type Commands = mpsc::Receiver<Box<Command>>;
@@ -41,6 +37,7 @@ pub(super) async fn supervise(parts: Parts, sink: Arc<dyn Sink>, mut commands: C
             outcome = keep_actor_running(&agent, conversation, &mut ledger, &mut commands, &turn_ended) => outcome,
             never = sync_after_turns(&agent, &turn_ended) => never,
         };
+        ledger.chores.finish().await;
         let last_sync = tokio::time::timeout(LAST_SYNC_LIMIT, sync(&agent));
         let _ = tokio::join!(agent.workspace.close(), last_sync);
         outcome
@@ -69,17 +66,18 @@ pub fn refuse(command: Command, failure: &Failure, sink: &dyn Sink) {
 
 async fn open(parts: Parts, sink: Arc<dyn Sink>, ledger: &mut Ledger) -> Result<(Arc<Agent>, Conversation), Failure> {
     let Parts { config, policy, store, provider, tools, keepers, mut notices } = parts;
-    let journal = store.open(&config.cwd, &config.start).await?;
+    let late = |_| Failure::new(ErrorCode::StoreFailed, "the session did not open within 60 s");
+    let journal = tokio::time::timeout(OPENING_LIMIT, opening::journal(&config, &*store)).await.map_err(late)??;
     let mut restored = Conversation::read(&*journal).await?;
     ledger.bill = std::mem::take(&mut restored.bill);
-    ledger.known_uuids = std::mem::take(&mut restored.message_uuids);
+    ledger.known_uuids = std::mem::take(&mut restored.prompt_uuids);
     restored.unanswered_prompt.take().into_iter().for_each(|uuid| ledger.allow_resend(uuid));
     if let [first, ..] = restored.damaged_lines[..] {
         let count = restored.damaged_lines.len();
         notices.push(format!("{count} damaged lines of the journal were skipped, the first at line {first}"));
     }
     tracing::debug!(session = %journal.session_id(), cwd = %config.cwd.display(), "session opened");
-    let outbox = Arc::new(Outbox::new(sink, journal.session_id()));
+    let outbox = Arc::new(Outbox::new(sink, journal.session_id(), config.state_frames_hidden));
     let announcer = outbox.clone();
     let agent = Arc::new(Agent {
         workspace: Arc::new(Workspace::new(&config, keepers, move |event| announcer.system(event))),
@@ -87,11 +85,15 @@ async fn open(parts: Parts, sink: Arc<dyn Sink>, ledger: &mut Ledger) -> Result<
         policy: Mutex::new(Arc::new(policy)),
         env: Mutex::new(config.env.clone()),
         notices: Mutex::new(notices),
+        context: Mutex::default(),
+        resumed: config.start.resume.as_ref().is_some_and(|resume| !resume.ignores_stale_files).into(),
+        journal: Mutex::new(journal),
         config,
         provider,
         tools,
-        journal,
+        store,
     });
+    agent.workspace.recall(std::mem::take(&mut restored.seen_files));
     let conversation = Conversation::new(restored, &agent);
     Ok((agent, conversation))
 }
@@ -105,15 +107,23 @@ async fn keep_actor_running(
 ) -> Result<(), Failure> {
     let (mut conversation, mut panics) = (Some(conversation), Vec::new());
     loop {
-        let actor = Actor { agent, ledger, commands, turn_ended, conversation: conversation.take() };
+        let actor = Actor {
+            agent,
+            ledger,
+            commands,
+            turn_ended,
+            conversation: conversation.take(),
+            idle_since: Instant::now(),
+        };
         let Err(panic) = catch_panic(actor.run()).await else { return Ok(()) };
         let failure = crashed(&panic);
         ledger.running.iter().for_each(|running| running.halt.request(failure.clone()));
         if let Some((_, outcome)) = turn_end(&mut ledger.running).await {
-            ledger.settle_running(agent, outcome);
+            ledger.settle_running(&agent.outbox, outcome);
         }
-        ledger.cancel_queue(&failure);
-        ledger.next_to_run(agent);
+        ledger.queue.lock().refuse_all(&failure);
+        ledger.next_to_run(&agent.outbox);
+        agent.outbox.set_state(SessionState::Idle);
         panics.retain(|at: &Instant| at.elapsed() < PANIC_WINDOW);
         panics.push(Instant::now());
         if panics.len() == MAX_PANICS {
@@ -131,7 +141,7 @@ async fn sync_after_turns<Never>(agent: &Agent, turn_ended: &Notify) -> Never {
 }
 
 async fn sync(agent: &Agent) {
-    if let Err(failure) = agent.journal.sync().await {
+    if let Err(failure) = agent.journal().sync().await {
         agent.outbox.warn(format!("the last turn may not survive a power loss: {failure}"));
     }
 }

@@ -1,23 +1,50 @@
-//! Where sessions are kept. A store holds bytes; `row` and `restore` know what they mean.
+//! Where sessions are kept. A store holds bytes; `row` writes them, and `transcript` reads them.
 
 mod file;
+pub mod lookup;
+mod memory;
+pub mod messages;
 mod restore;
 mod row;
+mod transcript;
 
-use std::{path::Path, sync::Arc};
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use async_trait::async_trait;
 pub use file::FileStore;
+pub use memory::MemoryJournal;
 pub use restore::{Restored, restore};
-pub use row::{Entry, RowWriter};
+pub use row::{Checkpoint, Compaction, ContentHash, Entry, OwnRow, RowWriter};
+pub use transcript::Transcript;
 use uuid::Uuid;
 
-use crate::{config::Start, protocol::Failure};
+use crate::{
+    config::Config,
+    protocol::{Failure, SessionInfo},
+};
 
 #[async_trait]
 pub trait Store: Send + Sync {
-    /// Finds or names a session of the workspace `cwd`, and makes the caller its one writer.
-    async fn open(&self, cwd: &Path, start: &Start) -> Result<Arc<dyn Journal>, Failure>;
+    /// A new session of the workspace `cwd`, with the caller as its one writer. It is stored from its first append.
+    async fn create(&self, cwd: &Path, id: Option<Uuid>) -> Result<Arc<dyn Journal>, Failure>;
+
+    /// Makes the caller the session's one writer.
+    async fn open(&self, session: &Stored) -> Result<Arc<dyn Journal>, Failure>;
+
+    /// The last used first.
+    async fn search(&self, query: Query) -> Result<Vec<Stored>, Failure>;
+
+    /// Its rows, whether or not it has a writer.
+    async fn read(&self, session: &Stored) -> Result<Vec<u8>, Failure>;
+
+    /// Works while it has a writer, too.
+    async fn rename(&self, session: &Stored, name: &str) -> Result<(), Failure>;
+
+    /// Refused while it has a writer.
+    async fn delete(&self, session: &Stored) -> Result<(), Failure>;
 }
 
 /// One session's rows. The right to write ends when this is dropped.
@@ -33,4 +60,41 @@ pub trait Journal: Send + Sync {
 
     /// Makes them survive the death of the machine.
     async fn sync(&self) -> Result<(), Failure>;
+
+    /// Keeps a file's contents for a rewind.
+    async fn save_contents(&self, hash: ContentHash, contents: Vec<u8>) -> Result<(), Failure>;
+
+    async fn load_contents(&self, hash: ContentHash) -> Result<Option<Vec<u8>>, Failure>;
+}
+
+#[derive(Debug, Clone)]
+pub struct Stored {
+    pub info: SessionInfo,
+    /// Where the store has it.
+    pub place: PathBuf,
+    /// A query with this as `after` goes on from here.
+    pub cursor: String,
+}
+
+#[derive(Debug, Clone)]
+pub struct Query {
+    /// `None` means every workspace.
+    pub cwd: Option<PathBuf>,
+    pub filter: Filter,
+    pub after: Option<String>,
+    pub limit: usize,
+}
+
+#[derive(Debug, Clone)]
+pub enum Filter {
+    All,
+    /// Those in which something was asked.
+    Used,
+    IdPrefix(String),
+    Name(String),
+}
+
+/// In `store`, or in memory if the session is not to last.
+pub async fn new_journal(store: &dyn Store, config: &Config, id: Option<Uuid>) -> Result<Arc<dyn Journal>, Failure> {
+    if config.start.persist { store.create(&config.cwd, id).await } else { Ok(Arc::new(MemoryJournal::new(id))) }
 }

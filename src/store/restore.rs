@@ -1,15 +1,20 @@
-//! Reading a journal back, whether helmline or another stream-json program wrote it.
+//! A session's state, from its journal.
 
-use std::collections::{HashMap, HashSet};
+use std::{
+    collections::{BTreeMap, HashSet},
+    path::PathBuf,
+};
 
 use serde::Deserialize;
-use serde_json::error::Category;
 
-use super::row::FORMAT_VERSION;
+use super::{
+    ContentHash, Transcript,
+    transcript::{Kind, Row, Seen},
+};
 use crate::{
-    event::{Bill, Spend},
-    history::History,
-    protocol::{Block, Content, ErrorCode, Failure, Role, Usage},
+    event::Bill,
+    history::{History, Message},
+    protocol::{Failure, Role},
     support::{json, text},
 };
 
@@ -19,140 +24,71 @@ pub struct Restored {
     /// The fingerprint of the last epoch's prefix.
     pub prefix: Option<String>,
     pub bill: Bill,
-    pub message_uuids: HashSet<String>,
+    pub prompt_uuids: HashSet<String>,
     /// The last prompt, if a crash left it with no answer.
     pub unanswered_prompt: Option<String>,
-    /// Numbers of the lines that could not be read. A line that a crash cut short was never shown, and is not here.
+    /// Each file as the model last saw it.
+    pub seen_files: BTreeMap<PathBuf, ContentHash>,
     pub damaged_lines: Vec<usize>,
     pub(super) leaf: Option<String>,
-    pub(super) has_header: bool,
-}
-
-/// The fields of every kind of row that matter here.
-#[derive(Default, Deserialize)]
-#[serde(rename_all = "camelCase", default)]
-struct Row {
-    #[serde(rename = "type")]
-    kind: Kind,
-    uuid: Option<String>,
-    parent_uuid: Option<String>,
-    is_sidechain: bool,
-    is_meta: bool,
-    is_api_error_message: bool,
-    message: Option<Body>,
-    version: serde_json::Value,
-    prefix: Option<String>,
-    model: String,
-    usage: Usage,
-    cost_usd: Option<f64>,
 }
 
 #[derive(Deserialize)]
-struct Body {
-    content: Content,
-}
-
-#[derive(Clone, Copy, Default, PartialEq, Deserialize)]
-#[serde(rename_all = "snake_case")]
-enum Kind {
-    User,
-    Assistant,
-    #[serde(rename = "helmline-journal")]
-    Header,
-    #[serde(rename = "helmline-spend")]
-    Spend,
-    #[serde(rename = "helmline-epoch")]
-    Epoch,
-    #[default]
-    #[serde(other)]
-    Other,
-}
-
-impl Row {
-    fn track_prompt(&self, uuid: &str, open: &mut Option<String>) {
-        let is_tool_traffic = |block: &Block| matches!(block, Block::ToolUse(_) | Block::ToolResult(_));
-        match (self.kind, self.message.as_ref().map(|body| &body.content)) {
-            (_, Some(Content::Blocks(blocks))) if blocks.iter().any(is_tool_traffic) => {}
-            (Kind::User, Some(_)) if !self.is_meta => *open = Some(uuid.into()),
-            (Kind::Assistant, _) => *open = None,
-            _ => {}
-        }
-    }
-}
-
-/// A message in the tree that `parentUuid` makes, or a change of epoch after one.
-struct Node {
-    row: Row,
-    parent: Option<usize>,
+struct Epoch {
+    prefix: String,
 }
 
 pub fn restore(journal: &[u8]) -> Result<Restored, Failure> {
-    let mut restored = Restored::default();
-    let mut nodes: Vec<Node> = Vec::new();
-    let mut positions: HashMap<String, usize> = HashMap::new();
-    for (index, line) in text::decode(journal).lines().enumerate() {
-        let mut row: Row = match json::parse(line) {
-            Ok(row) => row,
-            Err(error) if error.classify() == Category::Eof => continue,
-            Err(_) => {
-                restored.damaged_lines.push(index + 1);
-                continue;
-            }
-        };
-        let previous = nodes.len().checked_sub(1);
-        match (row.kind, row.uuid.take()) {
-            (Kind::Header, _) => restored.has_header = check_version(&row.version)?,
-            (Kind::Spend, _) => {
-                restored.bill.add(&Spend { model: row.model, usage: row.usage, cost_usd: row.cost_usd })
-            }
-            (Kind::Epoch, _) => {
-                // The next message names the last one as its parent, and must come after this.
-                positions.extend(restored.leaf.clone().map(|leaf| (leaf, nodes.len())));
-                nodes.push(Node { row, parent: previous });
-            }
-            (_, Some(uuid)) if !row.is_sidechain => {
-                let parent = match &row.parent_uuid {
-                    // A parent that is missing was on a damaged line; all before that is still good.
-                    Some(parent) => positions.get(parent).copied().or(previous),
-                    None => previous.filter(|_| restored.leaf.is_none()),
-                };
-                row.track_prompt(&uuid, &mut restored.unanswered_prompt);
-                positions.insert(uuid.clone(), nodes.len());
-                restored.leaf = Some(uuid);
-                nodes.push(Node { row, parent });
-            }
+    let journal = text::decode(journal);
+    let transcript = Transcript::parse(&journal)?;
+    let mut restored = Restored { damaged_lines: transcript.damaged_lines.clone(), ..Restored::default() };
+    for row in &transcript.rows {
+        match row.kind {
+            Kind::HelmlineSpend => json::parse(row.line).iter().for_each(|spend| restored.bill.add(spend)),
+            _ if row.is_prompt() => restored.prompt_uuids.extend(row.uuid.clone()),
             _ => {}
         }
     }
-    restored.message_uuids = positions.into_keys().collect();
-    replay(nodes, &mut restored);
+    let branch = transcript.branch();
+    // What a summary stands for need not be read.
+    let in_view = branch.iter().rposition(|row| row.is_compact_summary).unwrap_or(0);
+    for (position, row) in branch.iter().enumerate() {
+        if restored.take(row, position >= in_view).is_none() {
+            restored.damaged_lines.push(row.number);
+        }
+    }
+    restored.leaf = branch.iter().rev().find_map(|row| row.uuid.clone());
+    let last = branch.iter().rfind(|row| row.message.is_some() && !row.is_meta);
+    let is_an_ending = |row: &&Row| {
+        row.is_halt_note() || row.is_compact_summary || row.kind == Kind::Assistant && !row.has_block("tool_use")
+    };
+    if !last.is_some_and(is_an_ending) {
+        restored.unanswered_prompt = branch.iter().rfind(|row| row.is_prompt()).and_then(|row| row.uuid.clone());
+    }
     Ok(restored)
 }
 
-/// Plays the branch that ends in the last node.
-fn replay(mut nodes: Vec<Node>, restored: &mut Restored) {
-    let branch: Vec<usize> = std::iter::successors(nodes.len().checked_sub(1), |at| nodes[*at].parent).collect();
-    for at in branch.into_iter().rev() {
-        let row = std::mem::take(&mut nodes[at].row);
-        match (row.kind, row.message) {
-            (Kind::User, Some(body)) => restored.history.push(Role::User, body.content.into_blocks()),
-            (Kind::Assistant, Some(body)) if !row.is_api_error_message => {
-                restored.history.push(Role::Assistant, body.content.into_blocks());
+impl Restored {
+    /// `None` if the row is damaged.
+    fn take(&mut self, row: &Row, is_in_view: bool) -> Option<()> {
+        match row.kind {
+            Kind::HelmlineSeen => self.seen_files.extend(json::parse::<Seen>(row.line).ok()?.files),
+            Kind::HelmlineEpoch => {
+                self.history.start_epoch();
+                self.prefix = Some(json::parse::<Epoch>(row.line).ok()?.prefix);
             }
-            (Kind::Epoch, _) => {
-                restored.history.start_epoch();
-                restored.prefix = row.prefix;
+            Kind::User if is_in_view && row.is_compact_summary => {
+                let kept: Vec<Message> =
+                    row.helmline_kept.map_or(Ok(Vec::new()), |kept| json::parse(kept.get())).ok()?;
+                self.history = History::compacted(row.content()?.into_blocks(), kept);
+            }
+            Kind::User if is_in_view => self.history.push(Role::User, row.content()?.into_blocks()),
+            Kind::Assistant if is_in_view && !row.is_api_error_message => {
+                let body = row.body()?;
+                self.history.push_reply(body.content.into_blocks(), body.usage.unwrap_or_default());
             }
             _ => {}
         }
+        Some(())
     }
-}
-
-fn check_version(version: &serde_json::Value) -> Result<bool, Failure> {
-    if version.as_u64().is_some_and(|version| version <= FORMAT_VERSION.into()) {
-        return Ok(true);
-    }
-    let message =
-        format!("the journal has format {version}, and this helmline reads up to {FORMAT_VERSION}; upgrade it");
-    Err(Failure::new(ErrorCode::StoreFailed, message))
 }

@@ -7,7 +7,10 @@ use serde_json::Value;
 
 /// Parses JSON in which a string may hold half of a surrogate pair.
 pub fn parse<T: DeserializeOwned>(text: &str) -> serde_json::Result<T> {
-    serde_json::from_str(&without_lone_surrogates(text))
+    serde_json::from_str(text).or_else(|error| match without_lone_surrogates(text) {
+        Cow::Borrowed(_) => Err(error),
+        Cow::Owned(repaired) => serde_json::from_str(&repaired),
+    })
 }
 
 /// JavaScript and Python write a lone surrogate when a string was cut inside an emoji. It becomes U+FFFD.

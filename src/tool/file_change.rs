@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use similar::TextDiff;
 
 use super::{
-    ToolContext, ToolError,
+    ToolContext, ToolError, checkpoints,
     seen::Change,
     text_file::{DIFF_TIME, MAX_FILE_BYTES, TextFile},
 };
@@ -14,7 +14,7 @@ use crate::{config::Environment, process::files, support::text};
 
 const MAX_PATCH_BYTES: usize = 64 << 10;
 
-fn read(path: &Path) -> io::Result<Option<Vec<u8>>> {
+pub(super) fn read_if_present(path: &Path) -> io::Result<Option<Vec<u8>>> {
     match files::open_regular(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
         opened => text::read_at_most(opened?.0, MAX_FILE_BYTES).map(Some),
@@ -27,7 +27,7 @@ pub(super) fn current_contents(
     change: Change,
     context: &ToolContext,
 ) -> Result<Option<Vec<u8>>, ToolError> {
-    let contents = read(path).map_err(|error| context.workspace.open_error(path, &error))?;
+    let contents = read_if_present(path).map_err(|error| context.workspace.open_error(path, &error))?;
     contents.iter().try_for_each(|bytes| context.workspace.seen.check(path, bytes, change))?;
     Ok(contents)
 }
@@ -51,7 +51,13 @@ pub(super) fn save(
             return Err(unchanged(&"a placeholder would replace the credential in it; Edit around that line").into());
         }
     }
-    let still_wanted = || match read(path)? {
+    let keep = !context.workspace.checkpointed.lock().contains(path);
+    let checkpoint = checkpoints::record(&*context.journal, path, existing, Some(&contents), keep);
+    tokio::runtime::Handle::current()
+        .block_on(checkpoint)
+        .map_err(|failure| unchanged(&format!("no checkpoint could be saved ({failure})")))?;
+    context.workspace.checkpointed.lock().insert(path.into());
+    let still_wanted = || match read_if_present(path)? {
         _ if context.cancel.is_cancelled() => Err(io::Error::other("the turn was interrupted")),
         now if now.as_deref() != existing => Err(io::Error::other("someone else changed it meanwhile; read it again")),
         _ => Ok(()),

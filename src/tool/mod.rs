@@ -3,6 +3,7 @@
 mod background;
 mod bash;
 mod capture;
+mod checkpoints;
 mod edit;
 mod file_change;
 mod glob;
@@ -31,6 +32,7 @@ use crate::{
     permission::{Access, Policy, path::Target},
     protocol::Content,
     provider::ToolSpec,
+    store::Journal,
 };
 
 #[async_trait]
@@ -67,6 +69,7 @@ pub fn built_in() -> Vec<Arc<dyn Tool>> {
 #[derive(Clone)]
 pub struct ToolContext {
     pub workspace: Arc<Workspace>,
+    pub journal: Arc<dyn Journal>,
     pub call_id: String,
     pub env: Environment,
     pub policy: Arc<Policy>,

@@ -1,14 +1,14 @@
 //! Which version of each file the model has seen, so that it never overwrites one that it has not.
 
 use std::{
-    collections::HashMap,
+    collections::{BTreeMap, HashMap},
     path::{Path, PathBuf},
 };
 
 use parking_lot::Mutex;
-use xxhash_rust::xxh3::xxh3_64;
 
-use super::ToolError;
+use super::{ToolError, file_change::read_if_present};
+use crate::store::ContentHash;
 
 /// Hashes of contents. Times would miss a quick change and flag a mere `touch`.
 #[derive(Default)]
@@ -16,9 +16,21 @@ pub(super) struct SeenFiles(Mutex<Versions>);
 
 #[derive(Default)]
 struct Versions {
-    delivered: HashMap<PathBuf, u64>,
+    delivered: HashMap<PathBuf, ContentHash>,
     /// Read during this reply's calls, so the model wrote the other calls without knowing them.
-    undelivered: HashMap<PathBuf, u64>,
+    undelivered: HashMap<PathBuf, ContentHash>,
+    /// Delivered, but not yet in the journal.
+    unrecorded: BTreeMap<PathBuf, ContentHash>,
+}
+
+impl Versions {
+    fn deliver(&mut self, files: impl IntoIterator<Item = (PathBuf, ContentHash)>) {
+        for (path, hash) in files {
+            if self.delivered.insert(path.clone(), hash) != Some(hash) {
+                self.unrecorded.insert(path, hash);
+            }
+        }
+    }
 }
 
 /// How much a change takes for granted.
@@ -31,24 +43,45 @@ pub(super) enum Change {
 
 impl SeenFiles {
     pub fn note_read(&self, path: &Path, contents: &[u8]) {
-        self.0.lock().undelivered.insert(path.into(), xxh3_64(contents));
+        self.0.lock().undelivered.insert(path.into(), ContentHash::of(contents));
     }
 
     pub fn note_written(&self, path: &Path, before: Option<&[u8]>, after: &[u8]) {
         let versions = &mut *self.0.lock();
-        let knew_all = before.is_none_or(|before| versions.delivered.get(path) == Some(&xxh3_64(before)));
+        let knew_all = before.is_none_or(|before| versions.delivered.get(path) == Some(&ContentHash::of(before)));
         versions.undelivered.remove(path);
-        let known = if knew_all { &mut versions.delivered } else { &mut versions.undelivered };
-        known.insert(path.into(), xxh3_64(after));
+        let version = (path.to_owned(), ContentHash::of(after));
+        if knew_all { versions.deliver([version]) } else { versions.undelivered.extend([version]) }
     }
 
     pub fn mark_delivered(&self) {
-        let Versions { delivered, undelivered } = &mut *self.0.lock();
-        delivered.extend(undelivered.drain());
+        let mut versions = self.0.lock();
+        let read = std::mem::take(&mut versions.undelivered);
+        versions.deliver(read);
+    }
+
+    pub fn take_unrecorded(&self) -> BTreeMap<PathBuf, ContentHash> {
+        std::mem::take(&mut self.0.lock().unrecorded)
+    }
+
+    pub fn reset(&self, files: BTreeMap<PathBuf, ContentHash>) {
+        *self.0.lock() = Versions { delivered: files.into_iter().collect(), ..Versions::default() };
+    }
+
+    /// The files that are no longer as the model saw them, each with whether it still exists.
+    pub fn stale(&self) -> BTreeMap<PathBuf, bool> {
+        let delivered = self.0.lock().delivered.clone();
+        let is_stale =
+            |path: &Path, hash| read_if_present(path).ok().flatten().as_deref().map(ContentHash::of) != Some(hash);
+        delivered
+            .into_iter()
+            .filter(|(path, hash)| is_stale(path, *hash))
+            .map(|(path, _)| (path.clone(), path.exists()))
+            .collect()
     }
 
     pub fn check(&self, path: &Path, contents: &[u8], change: Change) -> Result<(), ToolError> {
-        let (versions, hash, shown) = (self.0.lock(), xxh3_64(contents), path.display());
+        let (versions, hash, shown) = (self.0.lock(), ContentHash::of(contents), path.display());
         let just_read = versions.undelivered.get(path) == Some(&hash);
         Err(ToolError(match versions.delivered.get(path) {
             Some(known) if *known == hash => return Ok(()),

@@ -28,8 +28,9 @@ pub(super) const DISCARD_PAUSE: Duration = Duration::from_millis(10);
 /// Nobody can type, so git must not wait for an editor or a password.
 const UNATTENDED: [(&str, &str); 2] = [("GIT_EDITOR", "true"), ("GIT_TERMINAL_PROMPT", "0")];
 
-/// These change how bash reads a command, which would then do something other than what was judged.
-const SHELL_TWEAKS: [&str; 5] = ["CDPATH", "SHELLOPTS", "BASHOPTS", "GLOBIGNORE", "POSIXLY_CORRECT"];
+/// With these a command would do something other than what was judged.
+const SHELL_TWEAKS: [&str; 6] =
+    ["RIPGREP_CONFIG_PATH", "CDPATH", "SHELLOPTS", "BASHOPTS", "GLOBIGNORE", "POSIXLY_CORRECT"];
 
 pub(super) struct Shell {
     pub keepers: Arc<Keepers>,

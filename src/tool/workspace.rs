@@ -1,13 +1,18 @@
 //! What one session's tools remember between calls.
 
 use std::{
+    collections::{BTreeMap, HashSet},
     io,
     path::{Path, PathBuf},
     sync::Arc,
 };
 
+use parking_lot::Mutex;
+
 use super::{ToolError, background::Tasks, seen::SeenFiles, shell::Shell};
-use crate::{config::Config, process::Keepers, protocol::SystemEvent};
+use crate::{config::Config, process::Keepers, protocol::SystemEvent, store::ContentHash};
+
+const MAX_STALE_NAMES: usize = 100;
 
 pub struct Workspace {
     pub(super) root: PathBuf,
@@ -16,12 +21,23 @@ pub struct Workspace {
     /// Tells the host of what happens between calls.
     pub(super) announce: Box<dyn Fn(SystemEvent) + Send + Sync>,
     pub(super) seen: SeenFiles,
+    /// Files whose contents from before the latest prompt are kept already.
+    pub(super) checkpointed: Mutex<HashSet<PathBuf>>,
+    untold: Mutex<Vec<String>>,
 }
 
 impl Workspace {
     pub fn new(config: &Config, keepers: Arc<Keepers>, announce: impl Fn(SystemEvent) + Send + Sync + 'static) -> Self {
         let (root, shell) = (config.cwd.clone(), Shell::new(config, keepers));
-        Self { root, shell, tasks: Tasks::default(), announce: Box::new(announce), seen: SeenFiles::default() }
+        Self {
+            root,
+            shell,
+            tasks: Tasks::default(),
+            announce: Box::new(announce),
+            seen: SeenFiles::default(),
+            checkpointed: Mutex::default(),
+            untold: Mutex::default(),
+        }
     }
 
     /// Kills a background command, and calls `done` once it is gone or if there is no such task.
@@ -36,7 +52,40 @@ impl Workspace {
     /// Call this before each request. Returns what the model has not been told yet.
     pub fn news(&self) -> Vec<String> {
         self.seen.mark_delivered();
-        self.tasks.news()
+        [self.tasks.news(), std::mem::take(&mut self.untold.lock())].concat()
+    }
+
+    /// The versions of files that the model has seen since the last call, for the journal.
+    pub fn newly_seen(&self) -> BTreeMap<PathBuf, ContentHash> {
+        self.seen.take_unrecorded()
+    }
+
+    /// Starts over with what the model of a stored session had seen.
+    pub fn recall(&self, files: BTreeMap<PathBuf, ContentHash>) {
+        self.seen.reset(files);
+    }
+
+    /// Has the model told which of those files are different now. It reads them all.
+    pub fn report_stale_files(&self) {
+        let stale = self.seen.stale();
+        let describe = |(path, exists): (&PathBuf, &bool)| {
+            format!("{}{}", self.display(path), if *exists { "" } else { " (deleted)" })
+        };
+        let named: Vec<String> = stale.iter().take(MAX_STALE_NAMES).map(describe).collect();
+        let more =
+            if stale.len() > named.len() { format!(" and {} more", stale.len() - named.len()) } else { String::new() };
+        if !named.is_empty() {
+            self.tell_model(format!("These files changed since you last saw them: {}{more}.", named.join(", ")));
+        }
+    }
+
+    /// A rewind can go back to any prompt, so each file's next change must keep its contents again.
+    pub fn prompt_taken(&self) {
+        self.checkpointed.lock().clear();
+    }
+
+    pub(super) fn tell_model(&self, news: String) {
+        self.untold.lock().push(news);
     }
 
     /// Ends every process that commands left running, and waits for that.

@@ -207,8 +207,14 @@ async fn an_interrupted_edit_writes_nothing() {
     let case = Case::new();
     let (parts, cancel) = (case.parts(json!({})), tokio_util::sync::CancellationToken::new());
     let workspace = Workspace::new(&parts.config, parts.keepers, drop).into();
-    let context =
-        ToolContext { workspace, call_id: String::new(), env: parts.config.env, policy: parts.policy.into(), cancel };
+    let context = ToolContext {
+        workspace,
+        journal: std::sync::Arc::new(helmline::store::MemoryJournal::new(None)),
+        call_id: String::new(),
+        env: parts.config.env,
+        policy: parts.policy.into(),
+        cancel,
+    };
     context.cancel.cancel();
     let write = parts.tools.iter().find(|tool| tool.name() == "Write").unwrap();
     assert_has(&write.run(json!({"file_path": "a", "content": "x"}), context).await.unwrap_err().0, "interrupted");

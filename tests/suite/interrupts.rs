@@ -99,7 +99,8 @@ fn interrupt_leaves_queued_prompts_unless_asked() {
     case.model.wait_for_request(2);
     assert_eq!(agent.control("interrupt", json!({"cancel_queued": true}))["response"]["cancelled"], json!(["c"]));
     agent.finish();
-    assert_eq!(agent.all("result").iter().map(|r| r["user_message_uuid"].clone()).collect::<Vec<_>>(), ["a", "b", "c"]);
+    assert_eq!(agent.all("result").iter().map(|r| r["user_message_uuid"].clone()).collect::<Vec<_>>(), ["a", "b"]);
+    assert_eq!(agent.receipts("c"), ["queued", "cancelled"]);
     assert_eq!(case.model.count(), 2);
 }
 

@@ -87,7 +87,9 @@ fn files_that_control_what_runs_always_need_approval() {
     let case = Case::new();
     let mut agent = case.start(&["--permission-mode", "acceptEdits", "--allowed-tools", "Write"]);
     let names = [".git/hooks/pre-commit", ".claude/settings.json", "sub/.claude/settings.local.json", ".mcp.json"];
-    case.tools(&mut agent, names.map(|name| write(name, "x"))).iter().for_each(|told| told.failed_with("controls"));
+    case.tools(&mut agent, names.map(|name| write(name, "x")))
+        .iter()
+        .for_each(|told| told.failed_with("what programs run"));
     assert_eq!(case.work.read_dir().unwrap().count(), 0);
 }
 

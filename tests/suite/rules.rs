@@ -128,6 +128,7 @@ fn read_only_commands_ask_when_a_flag_a_path_or_the_disk_makes_them_more() {
         "mkdir a",
     ];
     assert_commands(&case, json!({}), &[(Allow, &allowed), (Ask, &asking)]);
+    case.write("ls", "");
     let planted = Access::Shell { command: "ls".into(), cwd: case.work.clone(), search_path: ".:/usr/bin".into() };
     assert_eq!(decide(&case.parts(json!({})).policy, "Bash", &planted).behavior, Ask);
 }
@@ -186,7 +187,10 @@ fn accept_edits_covers_simple_file_commands_inside_the_workspace() {
     assert_commands(
         &case,
         json!({"allow": ["Bash"]}),
-        &[(Allow, &["rm -rf tree", "eval \"$X\""]), (Ask, &["rm -rf .", "tee .git/config"])],
+        &[
+            (Allow, &["rm -rf tree", "eval \"$X\"", "find . -name a -delete", "mv tree/* ."]),
+            (Ask, &["rm -rf .", "tee .git/config", "cp tree/* .git/hooks/"]),
+        ],
     );
     assert_commands(
         &case,
@@ -223,6 +227,12 @@ fn a_denied_file_is_read_by_no_tool_link_search_or_command() {
         "f=.env; cat $f",
         "find . -name .env | xargs cat",
         "tar c vault",
+        "mv -i .env e",
+        "grep -R -A 2 hunter",
+        "egrep -R hunter .",
+        "perl -Ilib -ne print .env",
+        "ln .env hard",
+        "base64 \"$PWD/.env\"",
     ];
     let reads = [".env", "deep/er/.env", "alias", "secrets/key", "vault/key", "config/real"].map(read);
     for step in
@@ -270,7 +280,19 @@ fn path_patterns_are_anchored_as_documented() {
     assert_commands(
         &case,
         permissions,
-        &[(Allow, &["echo > src/a"]), (Deny, &["echo > src/a.lock", "rm -r src/gen", "sed -i d src/gen/*"])],
+        &[
+            (Allow, &["echo > src/a"]),
+            (
+                Deny,
+                &[
+                    "echo > src/a.lock",
+                    "rm -r src/gen",
+                    "sed -i d src/gen/*",
+                    "cp -i a src/b.lock",
+                    "sort -o src/b.lock a",
+                ],
+            ),
+        ],
     );
 }
 
@@ -302,7 +324,18 @@ fn a_rule_on_arguments_allows_one_action_and_no_other() {
 #[test]
 fn a_rule_that_cannot_be_read_is_an_error_at_start() {
     let case = Case::new();
-    for rule in ["Bash()", "Bash(a)b", "Read([)", "Read(!a)", "mcp__a__b(x)", "mcp__a__b(x=*)", "(a)"] {
+    for rule in [
+        "Bash()",
+        "Bash(a)b",
+        "Read([)",
+        "Read(!a)",
+        "mcp__a__b(x)",
+        "mcp__a__b(x=*)",
+        "(a)",
+        "*(.env)",
+        "Read(a,b)",
+        "Bash(echo (*) Read(.env)",
+    ] {
         let run = case.run(&["-p", "go", &format!("--disallowed-tools={rule}")]);
         assert_eq!(run.code, 2, "{rule}");
         assert_has(&run.stderr, rule);
@@ -323,7 +356,7 @@ fn added_folders_count_as_the_workspace() {
     let mut agent = case.start(&["--permission-mode", "acceptEdits", "--add-dir", "../one", "../two"]);
     let told =
         case.tools(&mut agent, [read("../one/a"), write("../two/b", "x"), bash("cat ../two/b"), read("../three/a")]);
-    told[3].failed_with(&format!("--add-dir {}/three", case.root.display()));
+    told[3].failed_with(&format!("Read(/{}/three/a)", case.root.display()));
     assert_eq!(told.map(|told| told.is_error), [false, false, false, true]);
 }
 
@@ -333,8 +366,8 @@ fn suggestions_that_the_host_sends_back_apply_at_once_and_are_saved() {
     case.write(".claude/settings.local.json", r#"{"mine": 1, "permissions": {"allow": ["Bash(old)"]}}"#);
     let mut agent = case.start(&["--permission-prompt-tool", "stdio", "--trust"]);
     case.model.script([
-        bash("git init -q && seq 1 | awk 1"),
-        bash("git init -q ."),
+        bash("make nothing -n; seq 1 | awk 1"),
+        bash("make nothing -k"),
         write("a", "x"),
         write("b", "x"),
         text("done"),
@@ -351,7 +384,10 @@ fn suggestions_that_the_host_sends_back_apply_at_once_and_are_saved() {
     assert_eq!((agent.result()["result"].take(), case.exists("b")), ("done".into(), true));
     assert_eq!(agent.all("status")[0]["permissionMode"], "acceptEdits");
     let saved: Value = serde_json::from_str(&case.read(".claude/settings.local.json")).unwrap();
-    assert_eq!(saved, json!({"mine": 1, "permissions": {"allow": ["Bash(old)", "Bash(git init *)", "Bash(awk 1)"]}}));
+    assert_eq!(
+        saved,
+        json!({"mine": 1, "permissions": {"allow": ["Bash(old)", "Bash(make nothing *)", "Bash(awk 1)"]}})
+    );
 }
 
 #[test]
@@ -375,4 +411,64 @@ fn the_hosts_own_input_and_updates_cannot_get_past_a_deny_rule_or_into_bypass() 
     assert_has(&agent.all("informational")[0].to_string(), "refused");
     assert_lacks(&case.model.last().body["tools"].to_string(), "\"Grep\"");
     assert!(!case.exists("marker"));
+}
+
+#[test]
+fn a_deny_rule_holds_up_only_commands_that_could_hide_what_it_names() {
+    let case = Case::new();
+    case.write("secrets/key", "");
+    let permissions = json!({"defaultMode": "bypassPermissions", "deny": ["Bash(sudo *)", "Read(secrets/**)", "Edit(config/prod/**)", "Bash(npm run deploy:*)"]});
+    let allowed = [
+        "PYTHONPATH=src pytest",
+        "source .venv/bin/activate && pytest",
+        "export PATH=\"$HOME/bin:$PATH\"; ls",
+        "git log | rg fix",
+    ];
+    let asking = ["source <(echo sudo x)", "cat < \"$f\"", "mv draft config"];
+    assert_commands(
+        &case,
+        permissions,
+        &[(Allow, &allowed), (Ask, &asking), (Deny, &["rg x", "echo | rg x .", "npm run deploy:prod"])],
+    );
+    assert_commands(&case, json!({"allow": ["Bash"], "deny": ["Read(.env)"]}), &[(Allow, &["echo x > \"$TMPDIR/x\""])]);
+    assert_commands(&case, json!({"defaultMode": "acceptEdits", "deny": ["Write"]}), &[(Deny, &["echo x > new"])]);
+}
+
+#[test]
+fn deny_rules_hold_as_people_really_spell_them() {
+    let case = Case::new();
+    for (rule, path) in [
+        ("Read(app/[id]/**)", "app/[id]/page"),
+        ("Read($HOME/.ssh/**)", "../home/.ssh/key"),
+        ("Read(\".env\")", ".env"),
+        ("Read(.env:*)", ".env.local"),
+        ("Read(file_path=.env)", "deep/.env"),
+    ] {
+        let access = Access::Read(Target::new(&case.work.join(path)).unwrap());
+        assert_eq!(
+            decide(&case.parts(rules(json!({"deny": [rule]}))).policy, "Read", &access).behavior,
+            Deny,
+            "{rule}"
+        );
+    }
+}
+
+#[test]
+fn git_is_judged_by_what_it_tracks() {
+    let case = Case::new();
+    ["a", ".env"].iter().for_each(|name| drop(case.write(name, "x")));
+    case.write(".gitignore", ".env");
+    let git = |words: &str| assert_eq!(run(case.program("git").args(words.split(' ')), b"").code, 0);
+    let denies_env = || json!({"deny": ["Read(.env)"]});
+    git("init -q");
+    git("add .");
+    assert_commands(&case, denies_env(), &[(Allow, &["git diff", "git grep x"])]);
+    git("add -f .env");
+    assert_commands(
+        &case,
+        denies_env(),
+        &[(Allow, &["git diff --stat", "git diff -- a"]), (Ask, &["git diff", "git grep x", "git diff --stat -p"])],
+    );
+    git(&format!("update-index --add --cacheinfo 160000,{},lib", "1".repeat(40)));
+    assert_commands(&case, json!({}), &[(Ask, &["git status"])]);
 }

@@ -14,11 +14,14 @@ fn a_command_reaches_only_the_workspace_and_its_own_temporary_folder() {
     let secret = case.write("../home/.ssh/key", "hunter2");
     case.write("../home/.cargo/credentials.toml", "hunter2");
     case.write("../added/a", "shared");
+    case.write("inner/a", "");
     symlink(&secret, case.work.join("link")).unwrap();
-    let mut agent = case.start(&[&CONFINED[..], &["--add-dir", "../added"]].concat());
+    let mut agent = case.start(&[&CONFINED[..], &["--add-dir", "../added", "inner"]].concat());
     let refused = [
         "cat ~/.ssh/key",
         "cat link",
+        "rm -r inner; ln -s ../home inner; false",
+        "cat inner/.ssh/key",
         "cat ~/.cargo/credentials.toml",
         "ls ~",
         "echo x > ../new",

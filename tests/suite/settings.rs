@@ -123,6 +123,8 @@ fn a_broken_settings_file_is_an_error_with_its_file_and_line() {
         ("{\"permissions\": {\"deny\": [\"Bash\"],\n\"deny\": []}}", 2),
         ("{\"permissions\": {\"deny\": [\n\"Read\",\n\"Bash(rm\"]}}", 3),
         ("{\n\n\"deny\": [\"Bash\"]}", 3),
+        ("{\n\"permission\": {}}", 2),
+        ("{\"permissions\": {\n\"denied\": []}}", 2),
         ("{\"permissions\": {\"deny\": [\"Bash\"]}", 1),
     ] {
         case.write(".claude/settings.json", contents);
@@ -130,10 +132,10 @@ fn a_broken_settings_file_is_an_error_with_its_file_and_line() {
         assert_eq!(run.code, 2, "{contents}");
         assert_has(&run.stderr, &format!(".claude/settings.json:{line}:"));
     }
-    case.write(".claude/settings.json", r#"{"permissions": {"denny": ["Bash"]}}"#);
+    case.write(".claude/settings.json", r#"{"permissions": {"alow": ["Bash"]}}"#);
     let mut agent = case.start(&[]);
     case.still_works(&mut agent);
-    assert_has(&notices(&agent), "permissions.denny");
+    assert_has(&notices(&agent), "permissions.alow");
 }
 
 #[test]
@@ -145,4 +147,13 @@ fn settings_can_come_with_initialize_and_forbid_bypass() {
     assert_eq!(agent.control("set_permission_mode", json!({"mode": "bypassPermissions"}))["subtype"], "error");
     case.tools(&mut agent, [write("a", "x")])[0].ok();
     assert_eq!(case.run(&["go", "--dangerously-skip-permissions", "--settings", &settings.to_string()]).code, 2);
+}
+
+#[test]
+fn the_settings_flags_file_is_protected_and_cannot_be_replaced_by_a_second() {
+    let case = Case::new();
+    case.write("ci.json", "{}");
+    let mut agent = case.start(&["--settings", "ci.json", "--permission-mode", "acceptEdits"]);
+    case.tools(&mut agent, [bash("echo > ci.json")])[0].failed_with("what programs run");
+    assert_eq!(case.run(&["go", "--settings", "ci.json", "--settings={}"]).code, 2);
 }

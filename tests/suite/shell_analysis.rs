@@ -161,7 +161,10 @@ fn names_the_files_that_are_used() {
         ("git log -U1; git log --word-diff", "ReadTree:. ReadTree:."),
         ("cp a/b c", "Write:c Read:a/b Write:c/b"),
         ("mv a b", "WriteTree:b ReadTree:a WriteTree:a WriteTree:b/a"),
-        ("rm a; rm -rf b; tee c; x --d=e f", "Write:a WriteTree:b Write:c Mention:e Mention:f"),
+        (
+            "rm a; rm -rf b; tee c; x --d=e f",
+            "Write:a Mention:a WriteTree:b Mention:b Write:c Mention:c Mention:e Mention:f",
+        ),
         ("cd a && cat b > c", "List:a Read:a/b Write:a/c"),
         ("cd a; cat b", "List:a Read:a/b Read:b"),
         ("cd a || cat b", "List:a Read:b"),

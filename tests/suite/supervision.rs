@@ -11,15 +11,16 @@ use std::{
 
 use async_trait::async_trait;
 use helmline::{
-    config::Start,
     event::{Command, Control, Event, Responder},
     permission::Access,
-    protocol::{ErrorCode, Failure},
+    protocol::{ControlReply, ErrorCode, Failure, StoreRequest},
     provider::{BodyCache, CallError, Provider, ReplyBuilder, Request, ToolSpec},
-    store::{Journal, Store},
+    session::Parts,
+    store::{ContentHash, Journal, MemoryJournal, Query, Store, Stored},
     tool::{Tool, ToolContext, ToolError, ToolOutput},
 };
 use tokio::sync::{Barrier, Notify};
+use uuid::Uuid;
 
 use crate::support::{embedded::Embedded, *};
 
@@ -73,37 +74,75 @@ impl Provider for Fragile {
     }
 }
 
-/// A store whose appends never end, or one that tells of its syncs.
-#[derive(Clone, Default)]
+/// A journal in memory whose appends may never end, and whose syncs never do. It counts reads and tells of syncs.
 struct Watched {
+    rows: MemoryJournal,
     hangs: bool,
-    synced: Arc<Notify>,
+    reads: AtomicUsize,
+    synced: Notify,
+}
+
+struct OnlyNew(Arc<Watched>);
+
+fn watch(parts: &mut Parts, hangs: bool) -> Arc<Watched> {
+    let journal = Arc::new(Watched { rows: MemoryJournal::new(None), hangs, reads: 0.into(), synced: Notify::new() });
+    parts.store = Arc::new(OnlyNew(journal.clone()));
+    journal
 }
 
 #[async_trait]
-impl Store for Watched {
-    async fn open(&self, _: &Path, _: &Start) -> Result<Arc<dyn Journal>, Failure> {
-        Ok(Arc::new(self.clone()))
+impl Store for OnlyNew {
+    async fn create(&self, _: &Path, _: Option<Uuid>) -> Result<Arc<dyn Journal>, Failure> {
+        Ok(self.0.clone())
+    }
+
+    async fn open(&self, _: &Stored) -> Result<Arc<dyn Journal>, Failure> {
+        unreachable!()
+    }
+
+    async fn search(&self, _: Query) -> Result<Vec<Stored>, Failure> {
+        std::future::pending().await
+    }
+
+    async fn read(&self, _: &Stored) -> Result<Vec<u8>, Failure> {
+        unreachable!()
+    }
+
+    async fn rename(&self, _: &Stored, _: &str) -> Result<(), Failure> {
+        unreachable!()
+    }
+
+    async fn delete(&self, _: &Stored) -> Result<(), Failure> {
+        unreachable!()
     }
 }
 
 #[async_trait]
 impl Journal for Watched {
-    fn session_id(&self) -> uuid::Uuid {
-        uuid::Uuid::max()
+    fn session_id(&self) -> Uuid {
+        self.rows.session_id()
     }
 
     async fn read(&self) -> Result<Vec<u8>, Failure> {
-        Ok(Vec::new())
+        self.reads.fetch_add(1, Ordering::Relaxed);
+        self.rows.read().await
     }
 
-    async fn append(&self, _: Vec<u8>) -> Result<(), Failure> {
-        if self.hangs { std::future::pending().await } else { Ok(()) }
+    async fn append(&self, rows: Vec<u8>) -> Result<(), Failure> {
+        if self.hangs { std::future::pending().await } else { self.rows.append(rows).await }
     }
 
     async fn sync(&self) -> Result<(), Failure> {
         self.synced.notify_one();
         std::future::pending().await
+    }
+
+    async fn save_contents(&self, hash: ContentHash, contents: Vec<u8>) -> Result<(), Failure> {
+        self.rows.save_contents(hash, contents).await
+    }
+
+    async fn load_contents(&self, hash: ContentHash) -> Result<Option<Vec<u8>>, Failure> {
+        self.rows.load_contents(hash).await
     }
 }
 
@@ -184,11 +223,13 @@ async fn a_panic_in_the_actor_settles_its_prompts_and_it_is_rebuilt_from_the_jou
 async fn a_store_that_hangs_delays_no_control_and_fails_the_turn_in_time() {
     let case = Case::new();
     let mut parts = case.parts(json!({}));
-    parts.store = Arc::new(Watched { hangs: true, ..Watched::default() });
+    watch(&mut parts, true);
     let mut session = Embedded::open(parts);
     let started = tokio::time::Instant::now();
     session.prompt("go").await;
     session.events.recv().await;
+    let listing = StoreRequest::ListSessions { cwd: None, all_workspaces: false, limit: None, cursor: None };
+    assert!(session.handle.send(Command::Control(Control::Store(listing), Responder::none())).await.is_ok());
     session.control(Control::Interrupt { cancel_queued: false }).await.unwrap();
     assert_eq!(started.elapsed(), Duration::ZERO);
     assert_eq!(session.result().await.error_code, Some(ErrorCode::StoreFailed));
@@ -197,8 +238,8 @@ async fn a_store_that_hangs_delays_no_control_and_fails_the_turn_in_time() {
 #[tokio::test]
 async fn the_journal_is_synced_after_a_turn_and_no_result_waits_for_that() {
     let case = Case::new();
-    let (mut parts, store) = (case.parts(json!({})), Watched::default());
-    parts.store = Arc::new(store.clone());
+    let mut parts = case.parts(json!({}));
+    let store = watch(&mut parts, false);
     let mut session = Embedded::open(parts);
     case.model.script([text("one"), text("two")]);
     session.prompt("first").await;
@@ -221,4 +262,23 @@ async fn keep_alive_is_sent_after_each_30_seconds_of_silence_in_a_turn() {
         sent_at.extend(matches!(event, Event::KeepAlive).then(|| started.elapsed().as_secs()));
     }
     assert_eq!(sent_at, [30, 60, 90]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_idle_session_drops_its_history_and_reads_it_again_on_use() {
+    let case = Case::new();
+    let mut parts = case.parts(json!({"replay": case.write("replay.jsonl", r#"{"text": "an answer"}"#.repeat(3))}));
+    let journal = watch(&mut parts, false);
+    let (mut session, mut sizes) = (Embedded::open(parts), Vec::new());
+    for (idle_minutes, reads) in [(0, 1), (19, 1), (21, 2)] {
+        tokio::time::sleep(Duration::from_secs(idle_minutes * 60)).await;
+        session.prompt("go").await;
+        assert_eq!((session.result().await.is_error, journal.reads.load(Ordering::Relaxed)), (false, reads));
+        let Ok(ControlReply::Context(usage)) = session.control(Control::Store(StoreRequest::GetContextUsage)).await
+        else {
+            panic!()
+        };
+        sizes.push(usage.total_tokens);
+    }
+    assert!(sizes[0] < sizes[1] && sizes[1] < sizes[2], "{sizes:?}");
 }

@@ -7,12 +7,15 @@ use tokio_util::sync::CancellationToken;
 
 use super::host::Host;
 use crate::{
-    config::{self, Start},
+    config,
     event::{Command, Control, Responder},
     protocol::{ErrorCode, Failure, Options},
     provider::routing,
     session::{self, Parts, SessionHandle, Shared},
 };
+
+const MAX_CHANNELS: usize = 10_000;
+const MAX_NAME_BYTES: usize = 256;
 
 type Channel = Option<String>;
 
@@ -64,6 +67,20 @@ impl Channels {
     }
 
     pub async fn initialize(&mut self, channel: Channel, options: Result<Options, Failure>, reply: Responder) {
+        if channel.as_ref().is_some_and(|name| name.len() > MAX_NAME_BYTES) {
+            return reply.send(Err(Failure::invalid_option("a channel's name can have at most 256 bytes")));
+        }
+        if self.slots.len() >= MAX_CHANNELS && !self.slots.contains_key(&channel) {
+            // With its slot gone, a refused channel is an unknown one, whose prompts are refused too.
+            self.slots.retain(|channel, slot| channel.is_none() || matches!(slot, Slot::Open(_)));
+            if self.slots.values().filter(|slot| matches!(slot, Slot::Open(open) if !open.ending)).count()
+                >= MAX_CHANNELS
+                && channel.is_some()
+            {
+                let message = "this process has 10,000 sessions open already; end one, or start another process";
+                return reply.send(Err(Failure::new(ErrorCode::TooManySessions, message)));
+            }
+        }
         let outcome = match self.slots.get_mut(&channel) {
             Some(Slot::Open(open)) if !open.ending => {
                 let outcome = options.and_then(|options| {
@@ -118,7 +135,7 @@ impl Channels {
     /// Lets every session finish its prompts and close.
     pub async fn drain(&mut self) {
         // Flags that name a session are checked even if no frame came, so that the exit code is true.
-        if self.slots.is_empty() && self.launch_parts.as_ref().is_some_and(|parts| parts.config.start != Start::New) {
+        if self.slots.is_empty() && config::choose_a_session(&self.launch) {
             self.send(None, Command::Drain).await;
         }
         self.send_to_all(|| Command::Drain).await;
@@ -136,7 +153,7 @@ impl Channels {
             return Some(None);
         };
         // A host cannot mend a launch flag, and hosts expect the process to end after a bad one.
-        let is_fatal = channel.is_none() && open.options.resume.is_none() && open.options.session_id.is_none();
+        let is_fatal = channel.is_none() && !config::choose_a_session(&open.options);
         match &outcome {
             Err(failure) if !open.ending => self.slots.insert(channel, Slot::Refused(failure.clone())),
             _ => self.slots.remove(&channel),
@@ -145,13 +162,17 @@ impl Channels {
     }
 
     fn open(&mut self, channel: Channel, options: Options) -> Result<(), Failure> {
+        if self.launch.settings.is_some() && options.settings.is_some() && self.launch.settings != options.settings {
+            return Err(Failure::invalid_option(
+                "settings were given at launch, and a second set would drop their rules",
+            ));
+        }
         let mut defaults = self.launch.clone();
         if options.base_url.is_none() {
             defaults.provider = defaults.provider.or(self.url_owner.map(Into::into));
         }
-        // These name one session, so they are no default for another.
-        if channel.is_some() || options.resume.is_some() || options.session_id.is_some() {
-            (defaults.resume, defaults.session_id) = (None, None);
+        if channel.is_some() || config::choose_a_session(&options) {
+            defaults = config::without_session_choice(defaults)?;
         }
         let parts = match self.launch_parts.take_if(|_| channel.is_none() && options == Options::default()) {
             Some(parts) => parts,

@@ -34,6 +34,7 @@ pub(super) fn options(request: Initialize) -> Result<Options, Failure> {
             .settings
             .map(|given| given.as_str().map_or_else(|| given.to_string(), Into::into))
             .or(options.settings),
+        name: request.title.or(options.name),
         ..options
     })
 }

@@ -19,12 +19,16 @@ use super::{
 use crate::{
     event::{Command, Control, Prompt, PromptLabel, Responder},
     process::host::Blocking,
-    protocol::{ControlReply, ControlResponse, Empty, ErrorCode, Failure, HostRequest, InputFrame, Options, Routed},
+    protocol::{
+        ControlReply, ControlResponse, Empty, ErrorCode, Failure, HostRequest, InputFrame, Options, Routed,
+        SessionRequest,
+    },
     session::{Parts, Shared},
 };
 
 /// `launch` holds the flags, and `parts` is what they come to if `initialize` adds nothing.
 pub async fn run(launch: Options, parts: Parts, shared: Shared) -> io::Result<u8> {
+    crate::process::host::raise_descriptor_limit();
     let mut lines = input::read_stdin()?;
     let stdout = Output::start(Blocking(io::stdout()))?;
     let mut stop = Stop::watch(&stdout)?;
@@ -93,7 +97,13 @@ impl Process {
         let command = match frame {
             InputFrame::User(prompt) => {
                 let label = PromptLabel { request_id: prompt.request_id, uuid: prompt.uuid, origin: prompt.origin };
-                Command::Prompt(Prompt { content: prompt.message.content, label })
+                Command::Prompt(Prompt {
+                    content: prompt.message.content,
+                    label,
+                    priority: prompt.priority.unwrap_or_default(),
+                    should_query: prompt.should_query != Some(false),
+                    is_literal: prompt.client_composed == Some(true),
+                })
             }
             InputFrame::ControlRequest { request_id, request } => {
                 let reply = self.host.responder(Some(request_id), channel.as_deref());
@@ -120,22 +130,29 @@ impl Process {
 
     async fn take_request(&mut self, request: HostRequest, channel: Option<String>, reply: Responder) {
         let ended = || Failure::new(ErrorCode::SessionEnded, "the host ended the session");
-        let control = match request {
-            HostRequest::Initialize(request) => {
-                return self.channels.initialize(channel, initialize::options(*request), reply).await;
-            }
-            HostRequest::Interrupt { cancel_queued } => Control::Interrupt { cancel_queued },
-            HostRequest::SetModel { model } => Control::SetModel(model),
-            HostRequest::SetPermissionMode { mode } => Control::SetPermissionMode(mode),
-            HostRequest::StopTask { task_id } => Control::StopTask(task_id),
-            HostRequest::EndSession if channel.is_some() => Control::End(ended()),
-            HostRequest::EndSession | HostRequest::Close => {
-                self.farewell = Some(reply);
-                return self.end(ended()).await;
+        let request = match request {
+            HostRequest::Session(request) => request,
+            HostRequest::Store(request) => {
+                return self.channels.send(channel, Command::Control(Control::Store(request), reply)).await;
             }
             HostRequest::Unknown => {
                 return reply.send(Err(Failure::new(ErrorCode::UnsupportedRequest, "unsupported control request")));
             }
+        };
+        let control = match request {
+            SessionRequest::Initialize(request) => {
+                return self.channels.initialize(channel, initialize::options(*request), reply).await;
+            }
+            SessionRequest::Interrupt { cancel_queued } => Control::Interrupt { cancel_queued },
+            SessionRequest::SetModel { model } => Control::SetModel(model),
+            SessionRequest::SetPermissionMode { mode } => Control::SetPermissionMode(mode),
+            SessionRequest::StopTask { task_id } => Control::StopTask(task_id),
+            SessionRequest::EndSession if channel.is_some() => Control::End(ended()),
+            SessionRequest::EndSession | SessionRequest::Close => {
+                self.farewell = Some(reply);
+                return self.end(ended()).await;
+            }
+            SessionRequest::CancelAsyncMessage { message_uuid } => Control::Withdraw(message_uuid),
         };
         self.channels.send(channel, Command::Control(control, reply)).await;
     }

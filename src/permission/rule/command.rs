@@ -33,7 +33,12 @@ impl CommandPattern {
         let words: Vec<String> = shlex::split(&written).unwrap_or_else(loosely);
         let full = words.into_iter().filter(|word| !word.is_empty()).collect::<Vec<_>>().join(BREAK);
         let bare = full.strip_suffix('*').and_then(|rest| rest.strip_suffix(BREAK)).map(str::to_owned);
-        Self { written, forms: [Some(full), bare].into_iter().flatten().collect() }
+        // `npm run deploy:*` also means `deploy:prod`.
+        let scoped = bare
+            .as_ref()
+            .filter(|bare| content.ends_with(":*") && bare.contains(BREAK))
+            .map(|bare| format!("{bare}:*"));
+        Self { written, forms: [Some(full), bare, scoped].into_iter().flatten().collect() }
     }
 
     /// The whole script is this pattern, letter for letter.

@@ -91,6 +91,15 @@ impl Rule {
         if name.is_empty() || !name.chars().all(|c| c.is_ascii_alphanumeric() || "_-*.:".contains(c)) {
             return Err(invalid("it must be Tool or Tool(pattern)"));
         }
+        let holds_a_rule = |content: &str| {
+            content
+                .split([' ', ','])
+                .skip(1)
+                .any(|word| word.split_once('(').is_some_and(|(name, _)| canonical_tool_name(name).is_some()))
+        };
+        if behavior != Behavior::Allow && content.is_some_and(holds_a_rule) {
+            return Err(invalid("it holds a second rule; give each on its own"));
+        }
         let known = canonical_tool_name(name);
         let path = |content| PathPattern::parse(content, given, user_home).map_err(|why| invalid(&why));
         let pattern = match (known, content) {
@@ -102,6 +111,7 @@ impl Rule {
             (None, Some(content)) if name.starts_with("mcp__") || content.contains('=') => {
                 Pattern::Arguments(ArgumentPattern::parse(content).map_err(|why| invalid(&why))?)
             }
+            (None, Some(_)) if name.contains('*') => return Err(invalid("a pattern needs one tool's name")),
             (_, Some(_)) => Pattern::Subject,
         };
         let tool = known.unwrap_or(name).to_owned();
@@ -130,11 +140,12 @@ impl Rule {
         if let Pattern::Writes(pattern) = &self.pattern { Some(pattern.matcher()) } else { None }
     }
 
-    /// Whether a shell command can do what it is about, to files.
-    pub fn concerns_files(&self) -> bool {
-        matches!(self.pattern, Pattern::Reads(_) | Pattern::Writes(_))
-            || self.covers_tool("Read")
-            || self.covers_tool("Edit")
+    pub fn concerns_reads(&self) -> bool {
+        matches!(self.pattern, Pattern::Reads(_)) || self.covers_tool("Read")
+    }
+
+    pub fn concerns_writes(&self) -> bool {
+        matches!(self.pattern, Pattern::Writes(_)) || self.covers_tool("Write")
     }
 
     pub fn unknown_tool(&self) -> Option<&str> {

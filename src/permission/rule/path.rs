@@ -28,9 +28,10 @@ pub(super) struct PathPattern {
 
 #[derive(Debug)]
 struct Rest {
-    glob: Glob,
+    /// The pattern, and if it has brackets, the one in which they are part of a name, as in `app/[id]`.
+    globs: Vec<Glob>,
     /// Compiled on first use, which keeps long rule lists off the start.
-    compiled: OnceLock<GlobMatcher>,
+    compiled: OnceLock<Vec<GlobMatcher>>,
 }
 
 /// A pattern with its links followed, as they are now.
@@ -38,6 +39,10 @@ pub struct PathMatcher(PathPattern);
 
 impl PathPattern {
     pub fn parse(content: &str, rule: &RuleText, user_home: &Path) -> Result<Self, String> {
+        let content = &as_meant(content);
+        if content.starts_with('$') || content.contains(',') && !content.contains('{') {
+            return Err("a path can hold no variable and no list; give one rule for each path".into());
+        }
         if content.starts_with('!') {
             return Err("a path cannot be negated; use another list".into());
         }
@@ -59,10 +64,15 @@ impl PathPattern {
         let (plain, rest) =
             parts.split_at(parts.iter().take_while(|part| !part.contains(['*', '?', '[', '{', '\\'])).count());
         let glob =
-            || GlobBuilder::new(&rest.join("/")).literal_separator(true).build().map_err(|error| error.to_string());
+            |text: String| GlobBuilder::new(&text).literal_separator(true).build().map_err(|error| error.to_string());
+        let written = rest.join("/");
+        let readings = [written.contains('[').then(|| written.replace('[', "[[]")), Some(written)];
         let rest = match rest {
             [] | ["**"] => None,
-            _ => Some(Arc::new(Rest { glob: glob()?, compiled: OnceLock::new() })),
+            _ => Some(Arc::new(Rest {
+                globs: readings.into_iter().flatten().map(glob).collect::<Result<_, _>>()?,
+                compiled: OnceLock::new(),
+            })),
         };
         let base = |start: &Path| Target::lexical(&start.join(plain.join("/")));
         Ok(Self {
@@ -91,8 +101,8 @@ impl PathMatcher {
         let PathPattern { bases, rest, floating, .. } = &self.0;
         let fits = |below: &Path| {
             let Some(rest) = rest else { return true };
-            let glob = rest.compiled.get_or_init(|| rest.glob.compile_matcher());
-            below.ancestors().any(|part| !part.as_os_str().is_empty() && glob.is_match(part))
+            let globs = rest.compiled.get_or_init(|| rest.globs.iter().map(Glob::compile_matcher).collect());
+            below.ancestors().any(|part| !part.as_os_str().is_empty() && globs.iter().any(|glob| glob.is_match(part)))
         };
         match floating {
             // A denied name is denied in other folders too, from where their path parts from the workspace's.
@@ -104,8 +114,24 @@ impl PathMatcher {
         }
     }
 
+    /// Whether all that it can match is inside `folder`.
+    pub fn starts_below(&self, folder: &Path) -> bool {
+        self.0.bases.iter().any(|base| base.starts_with(folder))
+    }
+
     /// For a deny or ask rule.
     pub fn touches(&self, target: &Target) -> bool {
         self.matches(&target.real) || target.named != target.real && self.matches(&target.named)
     }
+}
+
+/// Spellings that people borrow from other kinds of rules, and that would otherwise match nothing.
+fn as_meant(content: &str) -> String {
+    let content = ["file_path=", "path="]
+        .iter()
+        .find_map(|key| content.strip_prefix(key))
+        .unwrap_or(content)
+        .trim_matches(['"', '\'']);
+    let content = content.strip_suffix(":*").map_or_else(|| content.to_owned(), |start| format!("{start}*"));
+    ["$HOME/", "${HOME}/"].iter().find_map(|home| Some(format!("~/{}", content.strip_prefix(home)?))).unwrap_or(content)
 }

@@ -1,5 +1,6 @@
 //! Builtins that change the shell itself, or that evaluate their arguments.
 
+use super::MayHide;
 use super::Word;
 use super::argument::{Argument, Shape};
 use super::state::{Outcome, State};
@@ -24,7 +25,11 @@ impl Walker {
             _ => true,
         };
         if !is_understood {
-            self.doubts.add_about(name, "can run commands or change the shell when used this way");
+            let is_file =
+                |word: &Argument| word.exact().is_some_and(|path| !path.contains("dev/") && !path.contains("proc/"));
+            let runs_a_script = matches!(name, "source" | ".") && arguments.iter().all(is_file);
+            let may_hide = if runs_a_script { MayHide::NOTHING } else { MayHide::ANYTHING };
+            self.doubts.add_limited(name, "can run commands or change the shell when used this way", may_hide);
         }
         Outcome::either_way(state)
     }
@@ -47,7 +52,11 @@ impl Walker {
                 Outcome { success, failure }
             }
             None => {
-                self.doubts.add_about(name, "goes to a folder that is known only when the command runs");
+                self.doubts.add_limited(
+                    name,
+                    "goes to a folder that is known only when the command runs",
+                    MayHide::PATHS,
+                );
                 Outcome::either_way(state)
             }
         }

@@ -9,16 +9,8 @@ use super::{Effect, FileUseKind, Word};
 /// Paths as the command names them, relative to whichever folder it runs in.
 pub type Paths = Vec<(Argument, FileUseKind)>;
 
-const MAX_PATH_BYTES: usize = 4096;
-const WRITERS: [&str; 11] =
-    ["rm", "rmdir", "unlink", "shred", "tee", "truncate", "touch", "mkdir", "chmod", "chown", "ln"];
-
-pub fn takes_files(program: &str) -> bool {
-    WRITERS.contains(&program) || catalog::takes_files(program)
-}
-
 pub fn classify(command: &[Argument]) -> (Effect, Paths) {
-    understand(command).unwrap_or_else(|| (Effect::Other, guess(command)))
+    understand(command).unwrap_or_else(|| (Effect::Other, super::guess::paths(command)))
 }
 
 fn understand(command: &[Argument]) -> Option<(Effect, Paths)> {
@@ -42,6 +34,9 @@ fn git(arguments: &[Argument]) -> Option<(Effect, Paths)> {
     let (folders, arguments) = flags::leading("-P --no-pager --no-optional-locks -C!", arguments)?;
     let (program, arguments) = catalog::find("git", arguments)?;
     let mut paths = paths(program, arguments)?;
+    if shows_only_named_files(arguments) {
+        paths.retain(|(path, _)| path.exact() != Some("."));
+    }
     if !paths.iter().any(|(path, _)| path.exact() == Some(".")) {
         paths.push((Argument::literal("."), FileUseKind::List));
     }
@@ -55,6 +50,21 @@ fn git(arguments: &[Argument]) -> Option<(Effect, Paths)> {
         _ => return None,
     }
     Some((Effect::ReadOnly, paths))
+}
+
+/// Git shows contents from the whole repository, unless it is asked for a summary or for certain paths.
+fn shows_only_named_files(arguments: &[Argument]) -> bool {
+    let words = || arguments.iter().map(Argument::text);
+    let is_summary =
+        |word: &str| ["--stat", "--numstat", "--shortstat", "--name-"].iter().any(|flag| word.starts_with(flag));
+    let may_add_contents = |word: &str| {
+        word.starts_with('-') && !is_summary(word) && !["--cached", "--staged", "--oneline", "--"].contains(&word)
+    };
+    let names_paths = words().skip_while(|word| *word != "--").skip(1).collect::<Vec<_>>();
+    let is_plain = |path: &&str| !path.contains(['*', '?', '[', ':']) && *path != ".";
+    !words().any(|word| word == ".")
+        && (words().any(is_summary) && !words().any(may_add_contents)
+            || !names_paths.is_empty() && names_paths.iter().all(is_plain))
 }
 
 fn paths(program: &Program, arguments: &[Argument]) -> Option<Paths> {
@@ -151,49 +161,4 @@ fn transfer(operands: &[&Argument], is_tree: bool, removes_sources: bool) -> Opt
         paths.push((Argument { word: Word::Literal(join(folder.clone(), name)), shape: destination.shape }, write));
     }
     Some(paths)
-}
-
-/// Every argument that might be a path, including the end of `--file=x`, `HEAD:x` and `@x`.
-fn guess(command: &[Argument]) -> Paths {
-    let Some((program, arguments)) = command.split_first() else { return Paths::new() };
-    let has_flag = |long: &str, letters: &[char]| {
-        let mut given = arguments.iter().map(Argument::text);
-        given.any(|flag| flag.starts_with(long) || (flag.rfind('-') == Some(0) && flag.contains(letters)))
-    };
-    let name = program.text().rsplit('/').next().unwrap_or_default();
-    let kind = match name {
-        "rm" | "chmod" | "chown" if has_flag("--recursive", &['r', 'R']) => FileUseKind::WriteTree,
-        "sed" | "perl" if has_flag("--in-place", &['i']) => FileUseKind::Write,
-        "grep" if has_flag("--recursive", &['r', 'R']) => FileUseKind::ReadTree,
-        "mv" => FileUseKind::WriteTree,
-        "rg" | "ag" | "diff" | "tar" | "zip" | "rsync" => FileUseKind::ReadTree,
-        "cp" if has_flag("--recursive", &['r', 'R', 'a']) => FileUseKind::ReadTree,
-        _ if WRITERS.contains(&name) => FileUseKind::Write,
-        _ => FileUseKind::Mention,
-    };
-    let mut paths = Paths::new();
-    // With no folder among their operands, these search the current one.
-    if kind == FileUseKind::ReadTree
-        && matches!(name, "grep" | "rg" | "ag")
-        && arguments.iter().filter(|word| !flags::is_flag(word)).count() < 2
-    {
-        paths.push((Argument::literal("."), kind));
-    }
-    if name != program.text() {
-        paths.push((program.clone(), FileUseKind::Mention));
-    }
-    for argument in arguments.iter().filter(|argument| !argument.is_dynamic()) {
-        let text = argument.text();
-        if text.is_empty() || text.len() > MAX_PATH_BYTES || text.contains('\n') {
-            continue;
-        }
-        if !flags::is_flag(argument) {
-            paths.push((argument.clone(), kind));
-        }
-        if let Some((key, path)) = text.rsplit_once(['=', ':', '@']).filter(|(_, path)| !path.is_empty()) {
-            let is_output = matches!(key, "of" | "--output");
-            paths.push((Argument::literal(path), if is_output { FileUseKind::Write } else { FileUseKind::Mention }));
-        }
-    }
-    paths
 }

@@ -13,6 +13,7 @@ mod filter;
 mod find;
 mod flags;
 mod grammar;
+mod guess;
 mod lexer;
 mod quoting;
 mod redirection;
@@ -33,8 +34,32 @@ pub struct Analysis {
     pub redirections: Vec<FileUse>,
     /// Why the lists may be incomplete or misleading, fit to show a user. Any doubt means "ask".
     pub doubts: Vec<String>,
+    pub may_hide: MayHide,
     /// The script expands a variable that it did not set to a literal, so it could print secrets.
     pub expands_environment: bool,
+}
+
+/// What the doubts may be keeping from the lists. Running a script or a program in an odd environment hides no more
+/// than running any program does.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct MayHide {
+    pub commands: bool,
+    pub reads: bool,
+    pub writes: bool,
+}
+
+impl MayHide {
+    pub const ANYTHING: Self = Self { commands: true, reads: true, writes: true };
+    pub const PATHS: Self = Self { commands: false, ..Self::ANYTHING };
+    const NOTHING: Self = Self { commands: false, reads: false, writes: false };
+
+    pub fn add(&mut self, more: Self) {
+        *self = Self {
+            commands: self.commands | more.commands,
+            reads: self.reads | more.reads,
+            writes: self.writes | more.writes,
+        };
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -54,7 +79,7 @@ impl Command {
     /// It is known to work on files, but which ones shows only when it runs.
     pub fn hides_its_files(&self) -> bool {
         self.effect == Effect::Other
-            && effect::takes_files(self.program())
+            && guess::takes_files(self.program())
             && self.words.iter().any(|word| matches!(word, Word::Dynamic(_)))
     }
 }
@@ -115,7 +140,11 @@ pub enum FileUseKind {
 
 pub fn analyze(script: &str) -> Analysis {
     if script.len() > MAX_SCRIPT_BYTES {
-        return Analysis { doubts: vec![doubts::TOO_LONG.to_owned()], ..Analysis::default() };
+        return Analysis {
+            doubts: vec![doubts::TOO_LONG.to_owned()],
+            may_hide: MayHide::ANYTHING,
+            ..Analysis::default()
+        };
     }
     let mut walker = walker::Walker::default();
     walker.script(script, &state::State::start());

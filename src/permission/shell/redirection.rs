@@ -43,7 +43,9 @@ impl Walker {
                 continue;
             }
             if path.is_dynamic() {
-                self.doubts.add_about(path.text(), "names a file that is known only when the command runs");
+                let (reads, writes) = (kinds.contains(&FileUseKind::Read), kinds.contains(&FileUseKind::Write));
+                let may_hide = super::MayHide { commands: false, reads, writes };
+                self.doubts.add_limited(path.text(), "names a file that is known only when the command runs", may_hide);
             } else if path.text().starts_with("/dev/tcp/") || path.text().starts_with("/dev/udp/") {
                 self.doubts.add("a redirection opens a network connection");
             } else {

@@ -9,7 +9,7 @@ use super::state::{Outcome, State};
 use super::variable::{self, Risk};
 use super::walker::Walker;
 use super::wrapper::{self, Inner};
-use super::{Command, Effect, FileUseKind, effect, grammar};
+use super::{Command, Effect, FileUseKind, MayHide, effect, grammar};
 
 const KEYWORDS: [&str; 14] =
     ["!", "{", "}", "if", "then", "elif", "else", "fi", "while", "until", "do", "done", "esac", "coproc"];
@@ -87,7 +87,10 @@ impl Walker {
     pub fn check_assignment(&mut self, name: &str, value: Option<&str>) -> bool {
         let risk = variable::risk(name, value);
         if risk == Risk::ChangesWhatRuns {
-            self.doubts.add_about(name, "is set, which can change what runs");
+            let is_for_programs =
+                name != "CDPATH" && ["PATH", "FLAGS", "_OPTIONS"].iter().any(|end| name.ends_with(end));
+            let may_hide = if is_for_programs { MayHide::NOTHING } else { MayHide::ANYTHING };
+            self.doubts.add_limited(name, "is set, which can change what runs", may_hide);
         }
         risk != Risk::None
     }

@@ -31,7 +31,7 @@ impl Walker {
         if self.alters_environment {
             simple::distrust(&mut self.found.commands);
         }
-        Analysis { doubts: self.doubts.reasons, ..self.found }
+        Analysis { may_hide: self.doubts.may_hide, doubts: self.doubts.reasons, ..self.found }
     }
 
     pub fn script(&mut self, text: &str, state: &State) -> Outcome {
@@ -136,8 +136,14 @@ impl Walker {
             self.doubts.add("the command changes folder too often to follow");
         }
         let [command] = pipeline.seq.as_slice() else {
-            for command in &pipeline.seq {
+            for (position, command) in pipeline.seq.iter().enumerate() {
+                let first = self.found.commands.len();
                 self.subshell(state, |walker| walker.command(command, tokens, state));
+                if let (1.., ast::Command::Simple(simple), [fed]) =
+                    (position, command, &mut self.found.commands[first..])
+                {
+                    reads_the_pipe(simple, fed);
+                }
             }
             return Outcome::either_way(state);
         };
@@ -256,5 +262,21 @@ impl Walker {
             self.doubts.add("a loop changes folder");
         }
         after.or(state)
+    }
+}
+
+/// Given no path, ripgrep searches its input when that is a pipe, and not the current folder.
+fn reads_the_pipe(simple: &ast::SimpleCommand, command: &mut super::Command) {
+    let items = simple.prefix.iter().flat_map(|items| &items.0).chain(simple.suffix.iter().flat_map(|items| &items.0));
+    let is_redirected = items.into_iter().any(|item| matches!(item, ast::CommandPrefixOrSuffixItem::IoRedirect(_)));
+    let operands = command.words.iter().skip(1).filter(|word| !word.text().starts_with('-')).count();
+    let takes_pattern_flag = command.words.iter().any(|word| word.text().starts_with('-') && word.text().contains('e'));
+    if command.program() == "rg"
+        && command.effect == super::Effect::ReadOnly
+        && operands == 1
+        && !is_redirected
+        && !takes_pattern_flag
+    {
+        command.files.clear();
     }
 }

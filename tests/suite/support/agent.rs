@@ -144,6 +144,12 @@ impl Agent {
         self.frames.iter().filter(|frame| kind(frame) == wanted).collect()
     }
 
+    /// The states that `command_lifecycle` frames gave a prompt.
+    pub fn receipts(&self, uuid: &str) -> Vec<&str> {
+        let own = self.all("command_lifecycle").into_iter().filter(|frame| frame["command_uuid"] == uuid);
+        own.map(|frame| frame["state"].as_str().unwrap()).collect()
+    }
+
     pub fn close_stdin(&mut self) {
         self.stdin = None;
     }

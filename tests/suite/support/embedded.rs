@@ -59,7 +59,7 @@ impl Embedded {
 
     pub async fn prompt(&self, request_id: &str) {
         let label = PromptLabel { request_id: Some(request_id.into()), ..PromptLabel::default() };
-        let prompt = Prompt { content: Content::Text(request_id.into()), label };
+        let prompt = Prompt::new(Content::Text(request_id.into()), label);
         assert!(self.handle.send(Command::Prompt(prompt)).await.is_ok());
     }
 

@@ -1,0 +1,51 @@
+//! What a session gives a turn to do.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use super::{Halt, Tally};
+use crate::protocol::Content;
+
+pub struct Assignment {
+    pub model: String,
+    /// Since the session opened, for the budget.
+    pub spent_before_usd: f64,
+    pub halt: Halt,
+    pub tally: Arc<Mutex<Tally>>,
+    /// Takes the prompts that should join the turn now. Its result will name them.
+    pub steering: Box<dyn Fn() -> Vec<Input> + Send + Sync>,
+}
+
+#[derive(Debug)]
+pub struct Input {
+    /// For its row in the journal.
+    pub uuid: String,
+    pub content: Content,
+    pub intent: Intent,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Intent {
+    Ask,
+    /// Add it to the conversation, and call no model.
+    Record,
+    /// With what the summary should focus on.
+    Compact(String),
+    Clear,
+}
+
+impl Intent {
+    /// The command that a prompt is, if any. Other text that starts with a slash may be a path.
+    pub fn of_command(content: &Content) -> Option<Self> {
+        let text = match content {
+            Content::Text(text) => text,
+            Content::Blocks(blocks) => blocks.first().filter(|_| blocks.len() == 1)?.as_text()?,
+        };
+        match text.trim().split_once(char::is_whitespace).unwrap_or((text.trim(), "")) {
+            ("/compact", focus) => Some(Self::Compact(focus.trim().into())),
+            ("/clear", "") => Some(Self::Clear),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,104 @@
+//! One request to a provider, what it costs, and the wait before another.
+
+use std::time::Instant;
+
+use super::{Agent, Assignment, limits};
+use crate::{
+    event::Spend,
+    history::History,
+    protocol::{ApiErrorKind, Block, Failure, Role, SystemEvent},
+    provider::{BodyCache, CallError, Relay, Reply, ReplyBuilder, Request, catalog, retry::Retries},
+};
+
+pub(super) enum Attempt {
+    Replied(Reply),
+    Failed(CallError),
+    /// With the text that had arrived.
+    Halted(Reply, Failure),
+}
+
+/// A question of our own to the model, outside the conversation and with no tools.
+pub(super) struct Aside<'a> {
+    pub instructions: &'a str,
+    pub text: String,
+    pub max_output_tokens: u64,
+    pub max_retries: u32,
+}
+
+pub(super) async fn attempt(
+    agent: &Agent,
+    job: &Assignment,
+    request: &Request<'_>,
+    cache: &mut BodyCache,
+    relay: Option<&dyn Relay>,
+) -> Attempt {
+    let (started, mut reply) = (Instant::now(), ReplyBuilder::new(request.model, relay));
+    let outcome = job.halt.unless_requested(agent.provider.call(request, cache, &mut reply)).await;
+    let (usage, is_final) = reply.usage();
+    let attempt = match outcome {
+        Ok(Ok(())) => Attempt::Replied(reply.finish()),
+        Ok(Err(mut error)) => {
+            request.env.hide_secrets(&mut error.failure.message);
+            tracing::debug!(code = ?error.failure.code, message = error.failure.message, "model call failed");
+            Attempt::Failed(error)
+        }
+        Err(halt) => Attempt::Halted(reply.abort(), halt),
+    };
+    let mut tally = job.tally.lock();
+    tally.api_time += started.elapsed();
+    if !matches!(&attempt, Attempt::Failed(error) if error.unbilled) {
+        let spend = Spend {
+            model: job.model.clone(),
+            usage,
+            cost_usd: catalog::find(&job.model).map(|model| model.cost_usd(usage)),
+        };
+        tally.bill.add(&spend);
+        tally.unrecorded.push(spend);
+        tally.usage_incomplete |= !is_final;
+        tally.unmetered |= !is_final && matches!(attempt, Attempt::Replied(_));
+    }
+    attempt
+}
+
+/// Returns the failure if there is to be no retry.
+pub(super) async fn wait_to_retry(
+    agent: &Agent,
+    job: &Assignment,
+    retries: &mut Retries,
+    error: CallError,
+) -> Result<(), Failure> {
+    let Some((number, wait)) = retries.after(&error) else { return Err(error.failure) };
+    agent.outbox.system(SystemEvent::ApiRetry {
+        attempt: number,
+        max_retries: agent.config.limits.max_retries,
+        retry_delay_ms: wait.as_millis() as u64,
+        error_status: error.failure.status,
+        error: ApiErrorKind::of(error.failure.code).unwrap_or(ApiErrorKind::Unknown),
+        message: error.failure.message,
+    });
+    job.halt.unless_requested(tokio::time::sleep(wait)).await?;
+    limits::check_budget(agent, job)
+}
+
+pub(super) async fn ask_aside(agent: &Agent, job: &Assignment, aside: Aside<'_>) -> Result<Reply, Failure> {
+    limits::check_budget(agent, job)?;
+    let (mut history, mut cache, mut retries) =
+        (History::default(), BodyCache::default(), Retries::new(aside.max_retries));
+    history.push(Role::User, vec![Block::text(aside.text)]);
+    loop {
+        let request = Request {
+            model: &job.model,
+            system: aside.instructions,
+            tools: &[],
+            history: history.for_request(),
+            max_output_tokens: Some(aside.max_output_tokens),
+            idle_timeout: agent.config.limits.idle_timeout,
+            env: &agent.env(),
+        };
+        match attempt(agent, job, &request, &mut cache, None).await {
+            Attempt::Replied(reply) => return Ok(reply),
+            Attempt::Halted(_, halt) => return Err(halt),
+            Attempt::Failed(error) => wait_to_retry(agent, job, &mut retries, error).await?,
+        }
+    }
+}

@@ -1,0 +1,69 @@
+//! Finding the session that a user means.
+
+use std::path::Path;
+
+use uuid::Uuid;
+
+use super::{Filter, Query, Store, Stored};
+use crate::protocol::{ErrorCode, Failure, SessionInfo};
+
+const MAX_CANDIDATES: usize = 10;
+
+pub async fn latest(store: &dyn Store, cwd: &Path) -> Result<Stored, Failure> {
+    let query = Query { cwd: Some(cwd.into()), filter: Filter::Used, after: None, limit: 1 };
+    let none =
+        || Failure::new(ErrorCode::SessionNotFound, format!("there is no session to continue in {}", cwd.display()));
+    store.search(query).await?.pop().ok_or_else(none)
+}
+
+/// By its whole id, in any workspace.
+pub async fn by_id(store: &dyn Store, cwd: &Path, id: Uuid) -> Result<Stored, Failure> {
+    named(store, cwd, &id.to_string()).await
+}
+
+/// By id, name or the start of an id. It must belong to the workspace, or to another folder of its repository.
+pub async fn to_resume(store: &dyn Store, cwd: &Path, wanted: &str) -> Result<Stored, Failure> {
+    let session = named(store, cwd, wanted).await?;
+    let repository = |folder: &Path| folder.ancestors().find(|root| root.join(".git").exists()).map(Path::to_owned);
+    let own = session.info.cwd.as_deref().map(Path::new);
+    // If its folder has moved or gone, there is no better place to go on than here.
+    let is_foreign =
+        |own: &&Path| *own != cwd && own.exists() && repository(own).is_none_or(|root| Some(root) != repository(cwd));
+    let Some(own) = own.filter(is_foreign) else { return Ok(session) };
+    let (id, own) = (session.info.session_id, own.to_string_lossy());
+    let folder = shlex::try_quote(&own).unwrap_or_default();
+    let message = format!("session {id} belongs to {own}. To go on with it, run: helmline -C {folder} --resume {id}");
+    Err(Failure::new(ErrorCode::SessionElsewhere, message))
+}
+
+async fn named(store: &dyn Store, cwd: &Path, wanted: &str) -> Result<Stored, Failure> {
+    let (wanted, whole_id) = (wanted.trim(), Uuid::try_parse(wanted.trim()).ok());
+    let could_start_an_id = !wanted.is_empty() && wanted.chars().all(|c| c.is_ascii_hexdigit() || c == '-');
+    let filters = match whole_id {
+        Some(id) => vec![Filter::IdPrefix(id.to_string())],
+        None => [Some(Filter::Name(wanted.into())), could_start_an_id.then(|| Filter::IdPrefix(wanted.to_lowercase()))]
+            .into_iter()
+            .flatten()
+            .collect(),
+    };
+    for cwd in [Some(cwd), None] {
+        for filter in &filters {
+            let query = Query { cwd: cwd.map(Into::into), filter: filter.clone(), after: None, limit: MAX_CANDIDATES };
+            let mut found = store.search(query).await?;
+            if found.len() > 1 && whole_id.is_none() {
+                let list: Vec<String> = found.iter().map(|session| describe(&session.info)).collect();
+                let message = format!("{wanted:?} could mean several sessions; give one's id:\n{}", list.join("\n"));
+                return Err(Failure::new(ErrorCode::SessionAmbiguous, message));
+            }
+            if !found.is_empty() {
+                return Ok(found.swap_remove(0));
+            }
+        }
+    }
+    Err(Failure::new(ErrorCode::SessionNotFound, format!("no session has the id or name {wanted:?}")))
+}
+
+fn describe(info: &SessionInfo) -> String {
+    let used = jiff::Timestamp::from_millisecond(info.last_modified).unwrap_or_default();
+    format!("  {}  {used:.0}  {:?}", info.session_id, info.first_prompt.as_deref().unwrap_or_default())
+}
