@@ -84,6 +84,17 @@ impl Default for Content {
 }
 
 impl Content {
+    pub fn for_each_text(&mut self, mut visit: impl FnMut(&mut String)) {
+        match self {
+            Self::Text(text) => visit(text),
+            Self::Blocks(blocks) => blocks.iter_mut().for_each(|block| {
+                if let Block::Text { text } = block {
+                    visit(text)
+                }
+            }),
+        }
+    }
+
     pub fn into_blocks(self) -> Vec<Block> {
         match self {
             Self::Text(text) => vec![Block::Text { text }],

@@ -6,7 +6,10 @@ use serde_json::Value;
 use serde_with::skip_serializing_none;
 use uuid::Uuid;
 
-use crate::{CanUseTool, ContextUsage, ErrorCode, MessagePage, Options, PermissionMode, Rewind, SessionPage};
+use crate::{
+    CanUseTool, ContextUsage, ErrorCode, HookCallbacks, HookInput, MessagePage, Options, PermissionMode, Rewind,
+    SessionPage,
+};
 
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(tag = "subtype", rename_all = "snake_case")]
@@ -117,6 +120,10 @@ pub struct Initialize {
     /// Parts that together replace the built-in prompt.
     pub system_prompt: Option<Vec<String>>,
     pub append_system_prompt: Option<String>,
+    pub hooks: Option<HookCallbacks>,
+    /// Names of MCP servers that run inside the host.
+    pub sdk_mcp_servers: Option<Vec<String>>,
+    pub json_schema: Option<Value>,
     /// The session's name.
     pub title: Option<String>,
     /// As `--settings`: an object, or the path of a file.
@@ -126,10 +133,21 @@ pub struct Initialize {
     pub other: serde_json::Map<String, Value>,
 }
 
+#[skip_serializing_none]
 #[derive(Debug, Serialize, JsonSchema)]
 #[serde(tag = "subtype", rename_all = "snake_case")]
 pub enum AgentRequest {
     CanUseTool(CanUseTool),
+    HookCallback {
+        callback_id: String,
+        input: Box<HookInput>,
+        tool_use_id: Option<String>,
+    },
+    /// JSON-RPC for one of `sdkMcpServers`. The answer holds the response in `mcp_response`.
+    McpMessage {
+        server_name: String,
+        message: Value,
+    },
 }
 
 #[skip_serializing_none]
@@ -197,6 +215,7 @@ pub struct Initialized {
     pub pid: u32,
     /// A session opens only if all its settings apply.
     pub settings_applied: bool,
+    pub hook_on_failure_supported: bool,
     /// Keys of `options` that this version does not know.
     pub ignored_options: Vec<String>,
 }

@@ -22,6 +22,7 @@ pub enum ErrorCode {
     MessageNotFound,
     ResumeRejected,
     RewindConflict,
+    RewindIncomplete,
     SessionExists,
     SessionBusy,
     SessionEnded,
@@ -30,6 +31,9 @@ pub enum ErrorCode {
     /// A prompt with priority `now` cut in. That is no failure, so no result carries this.
     #[schemars(skip)]
     Superseded,
+    /// Nor this: a hook ended the turn.
+    #[schemars(skip)]
+    HookStopped,
     Terminated,
     MaxTurns,
     BudgetExhausted,
@@ -47,6 +51,7 @@ pub enum ErrorCode {
     OutputLimit,
     Refusal,
     InvalidReply,
+    InvalidOutput,
     ReplayExhausted,
     InternalError,
 }

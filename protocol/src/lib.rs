@@ -3,6 +3,7 @@
 mod content;
 mod control;
 mod failure;
+mod hooks;
 mod input;
 mod options;
 mod output;
@@ -14,6 +15,7 @@ mod system;
 pub use content::*;
 pub use control::*;
 pub use failure::*;
+pub use hooks::*;
 pub use input::*;
 pub use options::*;
 pub use output::*;
@@ -49,6 +51,8 @@ pub struct Protocol {
     pub output: Routed<OutputFrame>,
     /// The `response` that answers `can_use_tool`.
     pub approval: Approval,
+    /// The `response` that answers `hook_callback`.
+    pub hook_output: HookOutput,
 }
 
 /// The JSON Schema of the whole protocol, as committed in `schema.json`.

@@ -18,6 +18,9 @@ pub struct Options {
     /// Send `stream_event` frames while a reply arrives
     #[arg(long, help_heading = "Output")]
     pub include_partial_messages: Option<bool>,
+    /// A JSON Schema that the answer must fit; it comes in the result's structured_output
+    #[arg(long, value_name = "JSON", value_parser = |text: &str| text.parse::<Value>(), help_heading = "Output")]
+    pub json_schema: Option<Value>,
     /// Send each prompt back, with its uuid, once it is stored
     #[arg(long, help_heading = "Output")]
     pub replay_user_messages: Option<bool>,

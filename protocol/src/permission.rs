@@ -86,6 +86,7 @@ pub enum Decider {
     Rule,
     Mode,
     Host,
+    Hook,
     /// The model that judges in mode `auto`.
     Judge,
     /// The call needed approval, and there was nobody to ask.

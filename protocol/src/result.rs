@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde_json::Value;
 use serde_with::skip_serializing_none;
 
-use crate::{ErrorCode, PermissionDenial, Stamp, Usage};
+use crate::{ErrorCode, PermissionDenial, Stamp, ToolUse, Usage};
 
 /// Every accepted prompt is named in exactly one of these.
 #[skip_serializing_none]
@@ -19,6 +19,10 @@ pub struct ResultFrame {
     pub result: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub errors: Vec<String>,
+    /// With `json_schema`, every success has this, and it fits the schema.
+    pub structured_output: Option<Value>,
+    /// The call that a hook put off.
+    pub deferred_tool_use: Option<ToolUse>,
     /// Set on every failure.
     pub error_code: Option<ErrorCode>,
     pub api_error_status: Option<u16>,
@@ -64,6 +68,7 @@ pub enum ResultKind {
     ErrorDuringExecution,
     ErrorMaxTurns,
     ErrorMaxBudgetUsd,
+    ErrorMaxStructuredOutputRetries,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
@@ -75,6 +80,9 @@ pub enum TerminalReason {
     AbortedTools,
     MaxTurns,
     BudgetExhausted,
+    StructuredOutputRetryExhausted,
+    HookStopped,
+    ToolDeferred,
 }
 
 #[derive(Debug, Serialize, JsonSchema)]

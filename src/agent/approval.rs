@@ -4,12 +4,16 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::{Halt, tool_calls::Round};
+use super::{
+    Halt, hooks,
+    tool_calls::{Round, not_run},
+};
 use crate::{
-    permission::{Access, Decision, audit, decide, update},
+    event::Asker,
+    permission::{Access, Decision, audit, decide, decide_by_either_name, update},
     protocol::{
-        AgentRequest, Approval, Behavior, CanUseTool, Decider, PermissionChange, PermissionDenial, PermissionMode,
-        PermissionUpdate, SystemEvent, ToolUse,
+        AgentRequest, Approval, Behavior, CanUseTool, Decider, ErrorCode, Failure, HookDetails, HookEvent,
+        HookPermission, PermissionChange, PermissionDenial, PermissionMode, PermissionUpdate, SystemEvent, ToolUse,
     },
     support::{json::for_each_string, task::blocking, text},
     tool::{Tool, ToolError},
@@ -35,9 +39,13 @@ struct Candidate {
 impl Gate<'_> {
     /// The input that may run.
     pub async fn authorize(&self) -> Result<Value, ToolError> {
-        let mut candidate = self.candidate(self.call.input.clone())?;
-        let mut decision = self.decide(&candidate.access).await;
-        let is_plain_read = self.tool.is_read_only() && decision.behavior == Behavior::Allow;
+        let (agent, halt) = (self.round.agent, &self.round.job.halt);
+        let guard = agent.fire(HookEvent::PreToolUse, halt, || hooks::about_call(self.call, &self.call.input)).await;
+        let guard = guard.and_then(|guard| halt.check().map(|()| guard)).map_err(|halt| not_run(&halt))?;
+        let mut candidate = self.candidate(guard.updated_input.unwrap_or_else(|| self.call.input.clone()))?;
+        let mut decision = self.with_hooks_word(self.decide(&candidate.access).await, guard.permission)?;
+        let has_no_effects = matches!(candidate.access, Access::Own | Access::Read(_) | Access::Search(_));
+        let is_plain_read = has_no_effects && decision.behavior == Behavior::Allow && decision.by != Decider::Hook;
         if decision.behavior == Behavior::Ask {
             decision = self.resolve(decision, &mut candidate).await?;
         }
@@ -47,18 +55,47 @@ impl Gate<'_> {
         if decision.behavior == Behavior::Allow { Ok(candidate.input) } else { Err(self.deny(&decision)) }
     }
 
+    /// A hook can deny anything, and allow what would only have asked.
+    fn with_hooks_word(
+        &self,
+        decision: Decision,
+        word: Option<(HookPermission, String)>,
+    ) -> Result<Decision, ToolError> {
+        let Some((permission, reason)) = word.filter(|_| decision.behavior != Behavior::Deny) else {
+            return Ok(decision);
+        };
+        let behavior = match permission {
+            HookPermission::Allow => Behavior::Allow,
+            HookPermission::Ask => Behavior::Ask,
+            HookPermission::Deny => Behavior::Deny,
+            HookPermission::Defer => {
+                let deferral = Failure::new(ErrorCode::HookStopped, "a hook put this call off");
+                self.round.job.tally.lock().deferred.get_or_insert_with(|| self.call.clone());
+                self.round.job.halt.request(deferral.clone());
+                return Err(not_run(&deferral));
+            }
+        };
+        Ok(Decision {
+            needs_person: true,
+            ..Decision::new(behavior, Decider::Hook, format!("a hook decided so: {reason}"))
+        })
+    }
+
     fn candidate(&self, input: Value) -> Result<Candidate, ToolError> {
         Ok(Candidate { access: self.tool.access(&input, &self.round.context(self.call))?, input })
     }
 
     async fn decide(&self, access: &Access) -> Decision {
         let (policy, tool) = (self.round.agent.policy(), self.tool.name());
-        // Only a command's globs and folders can take long.
-        if !matches!(access, Access::Shell { .. }) {
-            return decide(&policy, tool, access);
+        match (access, self.tool.original_name()) {
+            // Only a command's globs and folders can take long.
+            (Access::Shell { .. }, _) => {
+                let (tool, access) = (tool.to_owned(), access.clone());
+                blocking(move || decide(&policy, &tool, &access)).await
+            }
+            (_, Some(original)) => decide_by_either_name(&policy, [tool, original], access),
+            _ => decide(&policy, tool, access),
         }
-        let (tool, access) = (tool.to_owned(), access.clone());
-        blocking(move || decide(&policy, &tool, &access)).await
     }
 
     async fn resolve(&self, mut question: Decision, candidate: &mut Candidate) -> Result<Decision, ToolError> {
@@ -69,13 +106,27 @@ impl Gate<'_> {
                 Err(doubt) => question.reason += &format!("; the judge did not allow it: {doubt}"),
             }
         }
-        self.round.job.halt.check().map_err(|halt| super::tool_calls::not_run(&halt))?;
-        if !agent.config.permissions.ask_host {
+        let halt = &self.round.job.halt;
+        let about = || HookDetails {
+            permission_suggestions: Some(question.suggestions.clone()),
+            ..hooks::about_call(self.call, &candidate.input)
+        };
+        let by_hook = agent.fire(HookEvent::PermissionRequest, halt, about).await.map_err(|halt| not_run(&halt))?;
+        let by_hook = by_hook
+            .blocked()
+            .map(|reason| Approval::Deny { message: Some(reason.into()), interrupt: None })
+            .or(by_hook.approval);
+        halt.check().map_err(|halt| not_run(&halt))?;
+        if !agent.config.permissions.ask_host && by_hook.is_none() || agent.policy().mode() == PermissionMode::DontAsk {
             let reason = format!("{}, and nobody can be asked", question.reason);
             return Ok(Decision { behavior: Behavior::Deny, by: Decider::NoApprover, reason, ..question });
         }
         let denial = |reason: String| Ok(Decision::new(Behavior::Deny, Decider::Host, reason));
-        match self.ask_host(question, candidate).await {
+        let answer = match by_hook {
+            Some(answer) => Ok(answer),
+            None => self.ask_host(question, candidate).await,
+        };
+        match answer {
             Ok(Approval::Allow { updated_input, updated_permissions }) => {
                 self.update_permissions(updated_permissions.unwrap_or_default()).await;
                 self.confirm(Decider::Host, updated_input, candidate).await
@@ -106,7 +157,16 @@ impl Gate<'_> {
             decision_reason: question.reason,
             permission_suggestions: question.suggestions,
         });
-        let answer = self.round.job.halt.unless_requested(self.round.agent.outbox.ask(request)).await;
+        let (agent, halt) = (self.round.agent, &self.round.job.halt);
+        let notice = || HookDetails {
+            message: Some(format!("{} needs approval", self.call.name)),
+            notification_type: Some("permission_prompt"),
+            ..HookDetails::default()
+        };
+        let (answer, _) = tokio::join!(
+            halt.unless_requested(agent.outbox.ask(request)),
+            agent.fire(HookEvent::Notification, halt, notice)
+        );
         let answer = answer.map_err(|halt| format!("{halt} before the host answered"))??;
         serde_json::from_value(answer).map_err(|error| format!("the host's answer was unreadable ({error})"))
     }

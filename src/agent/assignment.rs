@@ -21,6 +21,8 @@ pub struct Assignment {
 pub struct Input {
     /// For its row in the journal.
     pub uuid: String,
+    /// What the host knows it by.
+    pub host_uuid: Option<String>,
     pub content: Content,
     pub intent: Intent,
 }

@@ -4,7 +4,7 @@ use uuid::Uuid;
 
 use super::{
     attempt::{Aside, ask_aside},
-    context,
+    context, limits,
     turn::Turn,
 };
 use crate::{
@@ -14,8 +14,8 @@ use crate::{
         size::{BYTES_PER_TOKEN, bytes_of, tokens_of},
     },
     protocol::{
-        Activity, Block, CompactMetadata, CompactResult, CompactTrigger, Content, ErrorCode, Failure, SystemEvent,
-        UserFrame,
+        Activity, Block, CompactMetadata, CompactResult, CompactTrigger, Content, ErrorCode, Failure, HookDetails,
+        HookEvent, SystemEvent, UserFrame,
     },
     provider::Stop,
     store::{Compaction, Entry},
@@ -38,10 +38,16 @@ impl Turn<'_> {
     /// Before a request. If this fails the request may still fit, so the turn goes on.
     pub(super) async fn compact_if_nearly_full(&mut self) -> Result<(), Failure> {
         let Some(window) = self.window().filter(|_| !self.compaction_failed) else { return Ok(()) };
-        if self.request_tokens() < context::threshold(window) || self.reducible_tokens() < window / 4 {
+        let (threshold, conversation) = (context::threshold(window), &self.conversation);
+        let has_grown = conversation.compacted_tokens == 0
+            || conversation.history.estimated_tokens() > conversation.compacted_tokens + window / 8;
+        let would_help = has_grown && self.reducible_tokens() >= window / 4 && self.fixed_tokens() < threshold;
+        if self.request_tokens() < threshold || !would_help {
             return Ok(());
         }
-        match self.compact(CompactTrigger::Auto, window, "").await {
+        let outcome = self.compact(CompactTrigger::Auto, window, "").await;
+        limits::check_budget(self.agent, self.job)?;
+        match outcome {
             Err(failure) if self.job.halt.check().is_ok() && self.conversation.matches_journal() => {
                 self.compaction_failed = true;
                 self.agent.outbox.warn(format!("the conversation could not be compacted: {failure}"));
@@ -55,11 +61,12 @@ impl Turn<'_> {
     pub(super) async fn make_room(&mut self, overflow: Failure) -> Result<(), Failure> {
         let size = self.request_tokens();
         // The rest is the prompt itself, the system prompt and the tools.
-        if self.reducible_tokens() < size / 10 {
+        if self.reducible_tokens() < size / 10 || self.window().is_some_and(|window| self.fixed_tokens() > window) {
             return Err(overflow);
         }
         let window = self.window().map_or(size, |known| known.min(size));
-        self.compact(CompactTrigger::Auto, window, "").await
+        self.compact(CompactTrigger::Auto, window, "").await?;
+        limits::check_budget(self.agent, self.job)
     }
 
     /// `/compact`, with what the user wants kept.
@@ -73,6 +80,17 @@ impl Turn<'_> {
     async fn compact(&mut self, trigger: CompactTrigger, window: u64, focus: &str) -> Result<(), Failure> {
         let status = |status, compact_result| SystemEvent::Status { status, permission_mode: None, compact_result };
         let (outbox, pre_tokens) = (&self.agent.outbox, self.request_tokens());
+        let (agent, halt) = (self.agent, &self.job.halt);
+        let about = HookDetails {
+            trigger: Some(if matches!(trigger, CompactTrigger::Auto) { "auto" } else { "manual" }),
+            ..HookDetails::default()
+        };
+        agent
+            .fire(HookEvent::PreCompact, halt, || HookDetails {
+                custom_instructions: Some(focus.into()),
+                ..about.clone()
+            })
+            .await?;
         outbox.system(status(Some(Activity::Compacting), None));
         let outcome = self.summarize_within(trigger, window, focus).await;
         outbox.system(status(None, Some(if outcome.is_ok() { CompactResult::Success } else { CompactResult::Failed })));
@@ -84,7 +102,12 @@ impl Turn<'_> {
         let metadata = CompactMetadata { trigger, pre_tokens, post_tokens };
         // The note of the workspace and the date may have gone with the rest.
         self.conversation.situation = None;
-        self.record([Entry::Compaction(Compaction { boundary_uuid: Uuid::new_v4(), metadata, summary, kept })]).await
+        self.record([Entry::Compaction(Compaction { boundary_uuid: Uuid::new_v4(), metadata, summary, kept })]).await?;
+        agent.fire(HookEvent::PostCompact, halt, || HookDetails { compact_summary: Some(notes), ..about }).await?;
+        agent
+            .fire(HookEvent::SessionStart, halt, || HookDetails { source: Some("compact"), ..HookDetails::default() })
+            .await
+            .map(drop)
     }
 
     /// Sizes are estimates and the window may be a guess, so it is halved until the requests fit.
@@ -142,7 +165,11 @@ impl Turn<'_> {
                 Stop::ContextFull => {
                     return Err(Failure::new(ErrorCode::ContextOverflow, "the summary filled the context window"));
                 }
-                Stop::Finished | Stop::OutputLimit if !notes.trim().is_empty() => self.record([]).await?,
+                Stop::Finished if !notes.trim().is_empty() => self.record([]).await?,
+                // Less than this means that thinking took the allowance, and only a fragment was written.
+                Stop::OutputLimit if tokens_of(notes.len()) >= words => {
+                    self.agent.outbox.warn("the summary of the conversation was cut off at its limit".into());
+                }
                 _ => return Err(Failure::new(ErrorCode::InvalidReply, "the model wrote no summary")),
             }
         }
@@ -157,11 +184,15 @@ impl Turn<'_> {
         self.conversation.history.request_tokens(self.conversation.prefix_tokens)
     }
 
+    /// The prompts that stay word for word.
+    fn fixed_tokens(&self) -> u64 {
+        tokens_of(self.requests.iter().map(bytes_of).sum())
+    }
+
     fn reducible_tokens(&self) -> u64 {
-        let fixed = tokens_of(self.requests.iter().map(bytes_of).sum());
         let history = &self.conversation.history;
         // The provider's own count knows better than ours how large the messages are.
         let counted = self.request_tokens().saturating_sub(self.conversation.prefix_tokens);
-        history.estimated_tokens().max(counted).saturating_sub(fixed)
+        history.estimated_tokens().max(counted).saturating_sub(self.fixed_tokens())
     }
 }

@@ -64,7 +64,8 @@ impl Agent {
     }
 
     pub(super) fn tool_tokens(&self) -> u64 {
-        let specs: Vec<&ToolSpec> = self.offered_tools().into_iter().map(|tool| tool.spec()).collect();
+        let tools = self.offered_tools();
+        let specs: Vec<&ToolSpec> = tools.iter().map(|tool| tool.spec()).collect();
         tokens_of(serde_json::to_vec(&specs).map_or(0, |encoded| encoded.len()))
     }
 }

@@ -25,6 +25,10 @@ pub struct Conversation {
     pub(super) prefix_tokens: u64,
     /// What the model was last told of its situation.
     pub(super) situation: Option<String>,
+    /// What was recorded with no model call, which the next turn keeps word for word.
+    pub(super) unanswered: Vec<Block>,
+    /// The history's estimated size just after the last compaction.
+    pub(super) compacted_tokens: u64,
     rows: RowWriter,
     matches_journal: bool,
 }
@@ -36,14 +40,18 @@ impl Conversation {
     }
 
     pub fn new(restored: Restored, agent: &Agent) -> Self {
+        let texts = restored.history.messages().iter().flat_map(|message| &message.content).filter_map(Block::as_text);
+        let situation = texts.rev().find_map(super::prompt::situation_in).map(Into::into);
         let conversation = Self {
+            unanswered: Vec::new(),
+            compacted_tokens: 0,
             prefix_tokens: 0,
             rows: RowWriter::after(&restored, agent.outbox.session_id(), &agent.config.cwd),
             history: restored.history,
             cache: BodyCache::default(),
             prefix: restored.prefix,
             system_prompt: None,
-            situation: None,
+            situation,
             matches_journal: true,
         };
         conversation.publish_size(agent);
@@ -104,6 +112,8 @@ impl Conversation {
             }
             Entry::Compaction(Compaction { boundary_uuid: uuid, metadata: compact_metadata, summary, kept }) => {
                 self.history = History::compacted(summary.message.content.clone().into_blocks(), kept);
+                self.compacted_tokens = self.history.estimated_tokens();
+                agent.workspace.note_compaction();
                 let (event, stamp) =
                     (SystemEvent::CompactBoundary { compact_metadata }, Stamp { uuid, session_id: summary.session_id });
                 agent.outbox.send(Event::System(SystemFrame { event, stamp }));
@@ -113,7 +123,7 @@ impl Conversation {
                 self.history.start_epoch();
                 self.prefix = Some(prefix);
             }
-            Entry::Spend(_) | Entry::Seen(_) => {}
+            Entry::Spend(_) | Entry::Seen(_) | Entry::Settled(_) => {}
         }
     }
 }

@@ -6,7 +6,9 @@ mod attempt;
 mod compaction;
 mod context;
 mod conversation;
+mod ending;
 mod halt;
+mod hooks;
 mod instructions;
 mod judge;
 mod limits;
@@ -30,10 +32,11 @@ pub use turn::run_turn;
 
 use crate::{
     config::{Config, Environment},
+    extension::{hooks::Hooks, mcp::Servers},
     permission::Policy,
     provider::Provider,
     store::{Entry, Journal, Store},
-    tool::{Tool, Workspace},
+    tool::{StructuredOutput, Tool, Workspace},
 };
 
 const NOTE_START: &str = "<system-note>";
@@ -47,14 +50,19 @@ fn note(text: &str) -> Entry {
 pub struct Agent {
     pub config: Config,
     pub provider: Arc<dyn Provider>,
-    pub tools: Vec<Arc<dyn Tool>>,
+    /// Those of MCP servers come on top.
+    pub own_tools: Vec<Arc<dyn Tool>>,
+    /// Also among the tools.
+    pub output: Option<Arc<StructuredOutput>>,
+    pub servers: Servers,
+    pub hooks: Hooks,
     pub workspace: Arc<Workspace>,
     pub store: Arc<dyn Store>,
     /// `/clear` replaces it.
     pub journal: Mutex<Arc<dyn Journal>>,
     pub context: Mutex<ContextSize>,
-    /// The model has yet to hear which files changed while the session was closed.
-    pub resumed: AtomicBool,
+    /// No turn has run since the session opened.
+    pub is_fresh: AtomicBool,
     pub outbox: Arc<Outbox>,
     /// These two can change while a turn runs, which sees the change at its next step.
     pub policy: Mutex<Arc<Policy>>,
@@ -76,9 +84,14 @@ impl Agent {
         self.env.lock().clone()
     }
 
+    fn tools(&self) -> Vec<Arc<dyn Tool>> {
+        [self.own_tools.clone(), self.servers.tools()].concat()
+    }
+
     /// The tools that the model is told of.
-    fn offered_tools(&self) -> Vec<&dyn Tool> {
-        let policy = self.policy();
-        self.tools.iter().map(Arc::as_ref).filter(|tool| !policy.bans(tool.name())).collect()
+    fn offered_tools(&self) -> Vec<Arc<dyn Tool>> {
+        let (mut tools, policy) = (self.tools(), self.policy());
+        tools.retain(|tool| !policy.bans(tool.name()) && !tool.original_name().is_some_and(|name| policy.bans(name)));
+        tools
     }
 }

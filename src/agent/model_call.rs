@@ -59,7 +59,8 @@ impl Turn<'_> {
                 compact_result: None,
             });
         }
-        let tools: Vec<_> = agent.offered_tools().into_iter().map(|tool| tool.spec()).collect();
+        let offered = agent.offered_tools();
+        let tools: Vec<_> = offered.iter().map(|tool| tool.spec()).collect();
         let request = Request {
             model: &self.job.model,
             system: self.conversation.system_prompt.as_deref().unwrap_or_default(),

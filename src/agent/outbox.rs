@@ -9,7 +9,7 @@ use tokio::{sync::oneshot, time::Instant};
 use uuid::Uuid;
 
 use crate::{
-    event::{Event, Question, Sink},
+    event::{Asker, Event, Question, Sink},
     protocol::{
         AgentRequest, ConversationReset, NoticeLevel, PromptState, Receipt, SessionState, Stamp, StreamEventFrame,
         SystemEvent, SystemFrame,
@@ -24,7 +24,7 @@ pub struct Outbox {
     session_id: Mutex<Uuid>,
     last_sent: Mutex<Instant>,
     state_frames_hidden: Option<bool>,
-    /// With the number of open questions.
+    /// With the number of approvals that the host owes.
     state: Mutex<(SessionState, usize)>,
 }
 
@@ -88,14 +88,26 @@ impl Outbox {
         turn_started.max(*self.last_sent.lock()) + KEEP_ALIVE_AFTER
     }
 
-    /// The host's answer, or why there is none. Dropping the future withdraws the question.
-    pub(super) async fn ask(&self, request: AgentRequest) -> Result<Value, String> {
-        let (reply, answer) = oneshot::channel();
-        let id = Uuid::new_v4();
-        self.state.lock().1 += 1;
-        self.set_state(SessionState::RequiresAction);
+    fn count_approvals(&self, change: isize) {
+        let open = {
+            let open = &mut self.state.lock().1;
+            *open = open.saturating_add_signed(change);
+            *open
+        };
+        self.set_state(if open == 0 { SessionState::Running } else { SessionState::RequiresAction });
+    }
+}
+
+#[async_trait]
+impl Asker for Outbox {
+    async fn ask(&self, request: AgentRequest) -> Result<Value, String> {
+        let ((reply, answer), id) = (oneshot::channel(), Uuid::new_v4());
+        let mut pending =
+            Pending { outbox: self, id: Some(id), is_approval: matches!(request, AgentRequest::CanUseTool(_)) };
+        if pending.is_approval {
+            self.count_approvals(1);
+        }
         self.send(Event::Question(Question { id, request, reply }));
-        let mut pending = Pending { outbox: self, id: Some(id) };
         let answer = answer.await;
         pending.id = None;
         answer.unwrap_or_else(|_| Err("the host can no longer answer".into()))
@@ -105,6 +117,7 @@ impl Outbox {
 struct Pending<'a> {
     outbox: &'a Outbox,
     id: Option<Uuid>,
+    is_approval: bool,
 }
 
 impl Drop for Pending<'_> {
@@ -112,9 +125,8 @@ impl Drop for Pending<'_> {
         if let Some(id) = self.id {
             self.outbox.send(Event::Withdrawn(id));
         }
-        self.outbox.state.lock().1 -= 1;
-        if self.outbox.state.lock().1 == 0 {
-            self.outbox.set_state(SessionState::Running);
+        if self.is_approval {
+            self.outbox.count_approvals(-1);
         }
     }
 }

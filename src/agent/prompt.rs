@@ -10,7 +10,9 @@ use xxhash_rust::xxh3::Xxh3Default;
 use super::{Input, instructions, note, turn::Turn};
 use crate::{
     history::{image, size::tokens_of},
-    protocol::{Block, Content, Failure, PermissionMode, SlashCommand, SystemEvent, TurnInit, UserFrame},
+    protocol::{
+        Block, Content, Failure, HookDetails, HookEvent, PermissionMode, SlashCommand, SystemEvent, TurnInit, UserFrame,
+    },
     provider::routing,
     store::Entry,
     support::task::blocking,
@@ -22,14 +24,23 @@ const BASE_PROTOCOL_RELEASE: &str = "2.1.358";
 const SANDBOX_NOTE: &str = " Commands run in a sandbox: they write only here and in $TMPDIR, and have no network.";
 
 impl Turn<'_> {
-    pub(super) async fn begin(&mut self) {
-        let agent = self.agent;
+    /// A halt cuts the waits short. The turn sees it once its prompt is recorded.
+    pub(super) async fn begin(&mut self, has_cleared: bool) {
+        let (agent, halt) = (self.agent, &self.job.halt);
+        let _ = halt.unless_requested(agent.servers.settled()).await;
         self.announce();
+        let (is_fresh, resume) = (agent.is_fresh.swap(false, Ordering::Relaxed), agent.config.start.resume.as_ref());
+        let opening = resume.map_or("startup", |resume| if resume.fork { "fork" } else { "resume" });
+        if let Some(source) = has_cleared.then_some("clear").or(is_fresh.then_some(opening)) {
+            let _ = agent
+                .fire(HookEvent::SessionStart, halt, || HookDetails { source: Some(source), ..HookDetails::default() })
+                .await;
+        }
         if self.conversation.system_prompt.is_none() {
             let (config, policy, workspace) = (agent.config.clone(), agent.policy(), agent.workspace.clone());
-            let resumed = agent.resumed.swap(false, Ordering::Relaxed);
+            let reports_stale_files = is_fresh && resume.is_some_and(|resume| !resume.ignores_stale_files);
             let mut prompt = blocking(move || {
-                if resumed {
+                if reports_stale_files {
                     workspace.report_stale_files();
                 }
                 instructions::system_prompt(&config, &policy)
@@ -42,16 +53,29 @@ impl Turn<'_> {
         }
     }
 
-    pub(super) async fn take_prompts(&mut self, inputs: Vec<Input>) -> Result<(), Failure> {
-        let mut entries = self.news();
+    /// Records the prompts that no hook rejects, and says whether there were any.
+    pub(super) async fn take_prompts(&mut self, inputs: Vec<Input>) -> Result<bool, Failure> {
+        let mut prompts = Vec::new();
         for Input { uuid, content, .. } in inputs {
             let content = self.made_fit(content).await;
-            self.requests.extend(content.clone().into_blocks());
+            let blocks = content.clone().into_blocks();
+            let text = || blocks.iter().filter_map(Block::as_text).collect::<Vec<_>>().join("\n");
+            let details = || HookDetails { prompt: Some(text()), ..HookDetails::default() };
+            if let Some(reason) = self.agent.fire(HookEvent::UserPromptSubmit, &self.job.halt, details).await?.blocked()
+            {
+                self.agent.outbox.warn(format!("a hook rejected the prompt: {reason}"));
+                continue;
+            }
+            self.requests.extend(blocks);
             let frame = UserFrame::new(content, uuid, self.agent.outbox.session_id());
-            entries.push(Entry::Prompt(UserFrame { is_replay: self.agent.config.replay_user_messages, ..frame }));
+            prompts.push(Entry::Prompt(UserFrame { is_replay: self.agent.config.replay_user_messages, ..frame }));
+        }
+        if prompts.is_empty() {
+            return Ok(false);
         }
         self.agent.workspace.prompt_taken();
-        self.record(entries).await
+        let entries: Vec<Entry> = self.news().into_iter().chain(prompts).collect();
+        self.record(entries).await.map(|()| true)
     }
 
     /// What has changed since the last request. The tools can change inside a turn, when the host adds a rule.
@@ -97,23 +121,19 @@ impl Turn<'_> {
             output_style: "default",
             tools: agent.offered_tools().iter().map(|tool| tool.name().into()).collect(),
             slash_commands: SlashCommand::BUILT_IN.map(|command| command.name.into()).into(),
+            mcp_servers: agent.servers.states(),
             ..TurnInit::default()
         })));
         let notices = std::mem::take(&mut *agent.notices.lock());
-        notices.into_iter().for_each(|notice| agent.outbox.warn(notice));
+        notices.into_iter().chain(agent.servers.take_warnings()).for_each(|notice| agent.outbox.warn(notice));
     }
 
     /// Without our credentials, and with images that the provider will take.
     async fn made_fit(&self, mut content: Content) -> Content {
         let env = self.agent.env();
-        if let Content::Text(text) = &mut content {
-            env.hide_secrets(text);
-        }
+        content.for_each_text(|text| env.hide_secrets(text));
         let Content::Blocks(mut blocks) = content else { return content };
         for block in &mut blocks {
-            if let Block::Text { text } = block {
-                env.hide_secrets(text);
-            }
             let Block::Image { source } = block else { continue };
             let source = source.clone();
             let fitted = self.job.halt.unless_requested(blocking(move || image::from_source(&source))).await;
@@ -124,4 +144,9 @@ impl Turn<'_> {
         }
         Content::Blocks(blocks)
     }
+}
+
+/// What a note told the model of its situation, if it is such a note.
+pub(super) fn situation_in(text: &str) -> Option<&str> {
+    text.strip_prefix(super::NOTE_START)?.strip_suffix("</system-note>").filter(|told| told.starts_with("Workspace: "))
 }

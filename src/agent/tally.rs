@@ -2,9 +2,11 @@
 
 use std::time::Duration;
 
+use serde_json::Value;
+
 use crate::{
     event::{Bill, Spend},
-    protocol::PermissionDenial,
+    protocol::{PermissionDenial, ToolUse},
 };
 
 #[derive(Debug, Default)]
@@ -22,6 +24,10 @@ pub struct Tally {
     pub text: String,
     pub stop_reason: Option<String>,
     pub running_tools: bool,
+    /// It cannot succeed without `structured_output`.
+    pub owes_output: bool,
+    pub structured_output: Option<Value>,
+    pub deferred: Option<ToolUse>,
     /// It began a new conversation, with a bill of its own.
     pub cleared: bool,
 }

@@ -1,12 +1,13 @@
 //! Running a reply's tool calls. Each gets exactly one result, whatever happens to it or to the turn.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use futures_util::{StreamExt, stream};
+use serde_json::{Value, json};
 
-use super::{Agent, Assignment, approval::Gate, judge, turn::Turn};
+use super::{Agent, Assignment, approval::Gate, hooks, judge, turn::Turn};
 use crate::{
-    protocol::{Block, Content, Failure, PermissionMode, ToolResult, ToolUse},
+    protocol::{Block, Content, Failure, HookDetails, HookEvent, PermissionMode, ToolResult, ToolUse},
     provider::Reply,
     store::Entry,
     support::{json::for_each_string, task::catch_panic, text},
@@ -36,14 +37,14 @@ impl Call {
 }
 
 impl Turn<'_> {
-    /// In order, with adjacent read-only calls side by side.
-    pub(super) async fn run_tools(&mut self, calls: Vec<Call>) -> Result<(), Failure> {
+    /// In order, with adjacent read-only calls side by side. Returns the names of their tools.
+    pub(super) async fn run_tools(&mut self, calls: Vec<Call>) -> Result<Vec<String>, Failure> {
         let (agent, job) = (self.agent, self.job);
         job.tally.lock().running_tools = true;
         let is_judged = agent.policy().mode() == PermissionMode::Auto;
         let user_requests = if is_judged { judge::user_requests(&self.conversation.history) } else { Vec::new() };
         let round = &Round { agent, job, user_requests };
-        let is_read_only = |call: &Call| round.find_tool(call).is_ok_and(Tool::is_read_only);
+        let is_read_only = |call: &Call| round.find_tool(call).is_ok_and(|tool| tool.is_read_only());
         for group in calls.chunk_by(|call, next| is_read_only(call) && is_read_only(next)) {
             // A halt is not lost here: each call sees it, and answers that it did not run.
             let _ = self.host_is_ready().await;
@@ -53,9 +54,16 @@ impl Turn<'_> {
                 self.record([self.result_entry(call, outcome)]).await?;
             }
         }
+        let batch = || calls.iter().map(|call| json!(hooks::about_call(&call.request, &call.request.input))).collect();
+        agent
+            .fire(HookEvent::PostToolBatch, &job.halt, || HookDetails {
+                tool_calls: Some(batch()),
+                ..HookDetails::default()
+            })
+            .await?;
         job.halt.check()?;
         job.tally.lock().running_tools = false;
-        Ok(())
+        Ok(calls.into_iter().map(|call| call.request.name).collect())
     }
 
     /// Answers calls without running them.
@@ -71,9 +79,7 @@ impl Turn<'_> {
             ToolOutput::text(message.clone(), message.into())
         });
         let env = self.agent.env();
-        if let Content::Text(text) = &mut output.content {
-            env.hide_secrets(text);
-        }
+        output.content.for_each_text(|text| env.hide_secrets(text));
         for_each_string(&mut output.details, &mut |text| env.hide_secrets(text));
         let result = ToolResult { tool_use_id: call.request.id.clone(), content: output.content, is_error };
         Entry::User(self.user_frame(Content::Blocks(vec![Block::ToolResult(result)]), Some(output.details)))
@@ -101,10 +107,47 @@ impl Round<'_> {
         let halt = &self.job.halt;
         halt.check().map_err(|halt| not_run(&halt))?;
         let tool = self.find_tool(call)?;
-        let gate = Gate { round: self, tool, call: &call.request };
+        let gate = Gate { round: self, tool: &*tool, call: &call.request };
         let input = self.finish_if_halted(gate.authorize()).await.unwrap_or_else(|halt| Err(not_run(&halt)))?;
         halt.check().map_err(|halt| not_run(&halt))?;
-        let running = tool.run(input, self.context(&call.request));
+        let about = self.agent.hooks.has(HookEvent::PostToolUse) || self.agent.hooks.has(HookEvent::PostToolUseFailure);
+        let about = about.then(|| hooks::about_call(&call.request, &input));
+        let outcome = self.run(&*tool, input, &call.request).await;
+        match about {
+            Some(about) => self.after_hooks(about, outcome).await,
+            None => outcome,
+        }
+    }
+
+    async fn after_hooks(
+        &self,
+        about: HookDetails,
+        outcome: Result<ToolOutput, ToolError>,
+    ) -> Result<ToolOutput, ToolError> {
+        let (agent, halt) = (self.agent, &self.job.halt);
+        let (event, details) = match &outcome {
+            Ok(output) => {
+                (HookEvent::PostToolUse, HookDetails { tool_response: Some(output.details.clone()), ..about })
+            }
+            Err(ToolError(error)) => (
+                HookEvent::PostToolUseFailure,
+                HookDetails { error: Some(error.clone()), is_interrupt: Some(halt.check().is_err()), ..about },
+            ),
+        };
+        // The call has run, so its result stands even if a halt withdraws the hooks.
+        let verdict = agent.fire(event, halt, || details).await.unwrap_or_default();
+        verdict
+            .blocked()
+            .into_iter()
+            .for_each(|reason| agent.workspace.tell_model(format!("A hook objects to that call: {reason}")));
+        let Some(updated) = verdict.updated_output else { return outcome };
+        let text = updated.as_str().map_or_else(|| updated.to_string(), Into::into);
+        let text = text::clip_middle(&text, MAX_ERROR_BYTES).into_owned();
+        outcome.map(|_| ToolOutput::text(text.clone(), text.into()))
+    }
+
+    async fn run(&self, tool: &dyn Tool, input: Value, call: &ToolUse) -> Result<ToolOutput, ToolError> {
+        let (halt, running) = (&self.job.halt, tool.run(input, self.context(call)));
         if tool.is_read_only() {
             return halt.unless_requested(running).await.unwrap_or_else(|halt| Err(not_run(&halt)));
         }
@@ -122,13 +165,12 @@ impl Round<'_> {
         }
     }
 
-    fn find_tool(&self, call: &Call) -> Result<&dyn Tool, ToolError> {
+    fn find_tool(&self, call: &Call) -> Result<Arc<dyn Tool>, ToolError> {
         if let Some(fault) = &call.fault {
             return Err(fault.into());
         }
-        let found = self.agent.tools.iter().find(|tool| tool.name() == call.request.name);
-        found.map(AsRef::as_ref).ok_or_else(|| {
-            let names: Vec<&str> = self.agent.offered_tools().into_iter().map(Tool::name).collect();
+        self.agent.tools().into_iter().find(|tool| tool.name() == call.request.name).ok_or_else(|| {
+            let names: Vec<String> = self.agent.offered_tools().iter().map(|tool| tool.name().into()).collect();
             format!("There is no tool named {:?}. The tools are: [{}].", call.request.name, names.join(", ")).into()
         })
     }

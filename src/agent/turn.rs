@@ -20,7 +20,11 @@ pub(super) struct Turn<'a> {
     pub conversation: &'a mut Conversation,
     /// The blocks of the prompts that this turn answers.
     pub requests: Vec<Block>,
+    /// The host's uuids for the prompts that the result will name.
+    pub host_uuids: Vec<String>,
     pub compaction_failed: bool,
+    pub stop_was_refused: bool,
+    pub invalid_outputs: u32,
 }
 
 /// Runs one prompt to its end. The answer is in the assignment's tally.
@@ -30,24 +34,43 @@ pub async fn run_turn(
     job: &Assignment,
     input: Input,
 ) -> Result<(), Failure> {
-    let mut turn = Turn { agent, job, conversation, requests: Vec::new(), compaction_failed: false };
+    let requests = std::mem::take(&mut conversation.unanswered);
+    let mut turn = Turn {
+        agent,
+        job,
+        conversation,
+        requests,
+        host_uuids: input.host_uuid.iter().cloned().collect(),
+        compaction_failed: false,
+        stop_was_refused: false,
+        invalid_outputs: 0,
+    };
     if input.intent == Intent::Clear {
         turn.conversation.start_afresh(agent).await?;
         job.tally.lock().cleared = true;
     }
-    turn.begin().await;
+    turn.begin(input.intent == Intent::Clear).await;
     let outcome = match input.intent.clone() {
         Intent::Ask => turn.answer(input).await,
-        Intent::Record => turn.take_prompts(vec![input]).await,
+        Intent::Record => {
+            turn.take_prompts(vec![input]).await.map(|_| turn.conversation.unanswered = turn.requests.clone())
+        }
         Intent::Compact(focus) => turn.compact_on_request(&focus).await,
-        Intent::Clear => Ok(()),
+        // With a first row it is stored, and `--continue` finds it.
+        Intent::Clear => {
+            let news = turn.news();
+            turn.record(news).await
+        }
     };
     turn.record_ending(&outcome).await.and(outcome)
 }
 
 impl Turn<'_> {
     async fn answer(&mut self, input: Input) -> Result<(), Failure> {
-        self.take_prompts(vec![input]).await?;
+        self.job.tally.lock().owes_output = self.agent.output.as_ref().inspect(|output| drop(output.take())).is_some();
+        if !self.take_prompts(vec![input]).await? {
+            return Ok(());
+        }
         let (mut short_stops, mut continues_text) = (0, false);
         loop {
             self.host_is_ready().await?;
@@ -61,11 +84,17 @@ impl Turn<'_> {
                 self.decline(calls, &failure).await?;
                 return Err(failure);
             }
-            match stop {
-                _ if !calls.is_empty() => self.run_tools(calls).await?,
-                Stop::Finished if !self.take_steering().await? => return Ok(()),
-                Stop::OutputLimit | Stop::ContextFull => self.record([super::note(CUT_OFF_NOTE)]).await?,
-                _ => {}
+            let is_done = match stop {
+                _ if !calls.is_empty() => {
+                    let tools = self.run_tools(calls).await?;
+                    self.ends_with_calls(&tools).await?
+                }
+                Stop::Finished => self.ends_with_reply().await?,
+                Stop::Paused => false,
+                _ => self.record([super::note(CUT_OFF_NOTE)]).await.map(|()| false)?,
+            };
+            if is_done {
+                return Ok(());
             }
             if stop == Stop::ContextFull {
                 self.make_room(context_full()).await?;
@@ -73,11 +102,13 @@ impl Turn<'_> {
         }
     }
 
-    /// Lets waiting prompts join, if the turn can still answer them, and says whether any did.
-    async fn take_steering(&mut self) -> Result<bool, Failure> {
+    /// Lets waiting prompts join, if the turn can still answer them, and says whether any wants an answer.
+    pub async fn take_steering(&mut self) -> Result<bool, Failure> {
         let can_go_on = self.job.halt.check().and_then(|()| limits::check(self.agent, self.job)).is_ok();
         let joining = if can_go_on { (self.job.steering)() } else { Vec::new() };
-        if joining.is_empty() { Ok(false) } else { self.take_prompts(joining).await.map(|()| true) }
+        self.host_uuids.extend(joining.iter().filter_map(|input| input.host_uuid.clone()));
+        let asks = joining.iter().any(|input| input.intent == Intent::Ask);
+        Ok(self.take_prompts(joining).await? && asks)
     }
 
     /// Also stores what model calls have cost, and which files the model has seen, since the last time.
@@ -113,7 +144,8 @@ impl Turn<'_> {
             _ => format!("[Request stopped: {halt}]"),
         });
         let note = text.map(|text| Entry::User(self.user_frame(Content::Blocks(vec![Block::text(text)]), None)));
-        self.record(note).await
+        let settled = Some(std::mem::take(&mut self.host_uuids)).filter(|uuids| !uuids.is_empty()).map(Entry::Settled);
+        self.record(note.into_iter().chain(settled)).await
     }
 }
 

@@ -42,6 +42,7 @@ pub struct Config {
     pub tools: Option<Vec<String>>,
     pub permissions: PermissionConfig,
     pub include_partial_messages: bool,
+    pub json_schema: Option<serde_json::Value>,
     pub replay_user_messages: bool,
     /// `None` sends no state frames. `Some(true)` marks them as for an SDK alone.
     pub state_frames_hidden: Option<bool>,
@@ -117,6 +118,7 @@ impl Config {
             system_prompt: options.system_prompt,
             append_system_prompt: options.append_system_prompt,
             include_partial_messages: options.include_partial_messages.unwrap_or(false),
+            json_schema: options.json_schema,
             replay_user_messages: options.replay_user_messages.unwrap_or(false),
             state_frames_hidden: state_frames_hidden(options.include_session_state, &env),
             env,

@@ -133,3 +133,10 @@ pub trait Sink: Send + Sync {
     /// Waits while the host is behind. A turn calls this before it makes more events, which bounds the backlog.
     async fn ready(&self);
 }
+
+/// The way to a host for code that has a question.
+#[async_trait]
+pub trait Asker: Send + Sync {
+    /// The host's answer, or why there is none. Dropping the future withdraws the question.
+    async fn ask(&self, request: AgentRequest) -> Result<Value, String>;
+}

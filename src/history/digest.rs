@@ -36,19 +36,23 @@ pub fn divide(messages: &[Message], requests: &[Block], keep_bytes: usize, piece
     let is_kept = |request: &&Block| kept.iter().any(|message| message.content.contains(request));
     let content: Vec<Block> = requests.iter().filter(|request| !is_kept(request)).cloned().collect();
     kept.splice(..0, (!content.is_empty()).then_some(Message { role: Role::User, content }));
-    Digest { pieces: pieces(&messages[..start], piece_bytes), kept }
+    Digest { pieces: pieces(&messages[..start], requests, piece_bytes), kept }
 }
 
-fn pieces(messages: &[Message], piece_bytes: usize) -> Vec<String> {
-    let mut pieces: Vec<String> = Vec::new();
-    for entry in
-        messages.iter().flat_map(|message| message.content.iter().filter_map(|block| as_text(message.role, block)))
-    {
-        let entry = clip_middle(&entry, piece_bytes);
-        match pieces.last_mut().filter(|piece| piece.len() + entry.len() <= piece_bytes) {
-            Some(piece) => piece.extend(["\n\n", &entry]),
-            None => pieces.push(entry.into()),
-        }
+fn pieces(messages: &[Message], requests: &[Block], piece_bytes: usize) -> Vec<String> {
+    let mut whole = String::new();
+    for (role, block) in messages.iter().flat_map(|message| message.content.iter().map(|block| (message.role, block))) {
+        // What stays word for word is here only to give the rest its sense.
+        let limit = if requests.contains(block) { TOOL_TEXT_BYTES.min(piece_bytes / 4) } else { usize::MAX };
+        whole.extend(as_text(role, block).map(|entry| format!("{}\n\n", clip_middle(&entry, limit))));
+    }
+    let (mut pieces, mut rest) = (Vec::new(), whole.as_str());
+    while !rest.is_empty() {
+        let most = rest.floor_char_boundary(piece_bytes);
+        let between_words = rest[..most].rfind([' ', '\n']).filter(|at| most < rest.len() && *at > most / 2);
+        let (piece, after) = rest.split_at(between_words.unwrap_or(most));
+        pieces.push(piece.into());
+        rest = after;
     }
     pieces
 }

@@ -27,6 +27,13 @@ pub fn decide(policy: &Policy, tool: &str, access: &Access) -> Decision {
     decision
 }
 
+/// For a tool with two names. A rule that restricts either holds, and one that allows either is enough.
+pub fn decide_by_either_name(policy: &Policy, names: [&str; 2], access: &Access) -> Decision {
+    let [first, second] = names.map(|name| decide(policy, name, access));
+    let weight = |decision: &Decision| (decision.by == Decider::Rule, decision.behavior);
+    if weight(&second) > weight(&first) { second } else { first }
+}
+
 struct Call<'a> {
     policy: &'a Policy,
     tool: &'a str,

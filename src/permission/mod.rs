@@ -16,7 +16,7 @@ pub mod update;
 
 use std::path::PathBuf;
 
-pub use decide::decide;
+pub use decide::{decide, decide_by_either_name};
 use path::Target;
 pub use policy::{Policy, ReadFilter};
 pub use rule::canonical_tool_name;

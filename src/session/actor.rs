@@ -23,15 +23,18 @@ use crate::{
     support::task::until,
 };
 
-const CAPABILITIES: [&str; 8] = [
+const CAPABILITIES: [&str; 11] = [
     "channels",
     "compaction",
     "error_frames",
+    "hooks",
+    "host_tools",
     "prompt_queue",
     "result_correlation",
     "rewind_files",
     "steering",
     "stored_sessions",
+    "structured_output",
 ];
 
 /// After this long with no turn, the history is left to the journal.
@@ -203,6 +206,7 @@ impl Actor<'_> {
             commands: SlashCommand::BUILT_IN.into(),
             pid: std::process::id(),
             settings_applied: true,
+            hook_on_failure_supported: true,
             ignored_options: self.agent.config.ignored_options.clone(),
         })
     }

@@ -29,7 +29,7 @@ pub(super) struct Ledger {
     /// A prompt with one of these starts no turn.
     pub known_uuids: HashSet<String>,
     /// These may be in the journal already, so a resend needs a row with another uuid.
-    resendable_uuids: HashSet<String>,
+    pub stored_uuids: HashSet<String>,
     /// No more prompts will be taken.
     pub closing: bool,
     /// Those who asked for the end, and are answered after it.
@@ -53,12 +53,18 @@ impl Ledger {
         }
         let command = Intent::of_command(&content).filter(|_| !is_literal);
         let intent = if should_query { command.unwrap_or(Intent::Ask) } else { Intent::Record };
-        let uuid = label.uuid.clone().filter(|uuid| !self.resendable_uuids.contains(uuid));
+        let uuid = label.uuid.clone().filter(|uuid| !self.stored_uuids.contains(uuid));
         let (uuid, refusal) = (uuid.unwrap_or_else(|| Uuid::new_v4().to_string()), check_prompt(&content).err());
         let will_run = refusal.is_none();
         self.known_uuids.extend(label.uuid.clone());
         outbox.receipt(label.uuid.as_deref(), PromptState::Queued);
-        self.queue.lock().push(Queued { label, input: Input { uuid, content, intent }, priority, model, refusal });
+        self.queue.lock().push(Queued {
+            input: Input { uuid, host_uuid: label.uuid.clone(), content, intent },
+            label,
+            priority,
+            model,
+            refusal,
+        });
         will_run
     }
 
@@ -78,12 +84,6 @@ impl Ledger {
         uuids.iter().for_each(|uuid| outbox.receipt(Some(uuid), PromptState::Cancelled));
     }
 
-    /// For a prompt that was lost through no fault of the host's.
-    pub fn allow_resend(&mut self, uuid: String) {
-        self.known_uuids.remove(&uuid);
-        self.resendable_uuids.insert(uuid);
-    }
-
     /// Sends the running turn's result. Its task must have ended.
     pub fn settle_running(&mut self, outbox: &Outbox, outcome: Result<(), Failure>) {
         let Some(running) = self.running.take() else { return };
@@ -98,7 +98,10 @@ impl Ledger {
             .as_ref()
             .is_err_and(|failure| matches!(failure.code, ErrorCode::StoreFailed | ErrorCode::InternalError))
         {
-            labels.iter().filter_map(|label| label.uuid.clone()).for_each(|uuid| self.allow_resend(uuid));
+            // They were lost through no fault of the host's, so it may send them again.
+            let lost: Vec<String> = labels.iter().filter_map(|label| label.uuid.clone()).collect();
+            self.forget(&lost);
+            self.stored_uuids.extend(lost);
         }
         let mut frame = result_frame(&labels, outcome, tally, self.totals(), outbox.stamp());
         frame.duration_ms = running.started.elapsed().as_millis() as u64;
@@ -113,7 +116,7 @@ impl Ledger {
         outbox.receipt(label.uuid.as_deref(), PromptState::Completed);
     }
 
-    /// They never reached the journal, so the host may send them again.
+    /// Lets the host send them again.
     fn forget(&mut self, uuids: &[String]) {
         for uuid in uuids {
             self.known_uuids.remove(uuid);

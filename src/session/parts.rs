@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use crate::{
     config::{Config, Environment, untrusted_notice},
+    extension::hooks::Hooks,
     permission::{Policy, canonical_tool_name},
     process::{Keepers, Sandbox},
     protocol::{Failure, Options},
     provider::{HttpClients, HttpProvider, PipedReplay, Provider, Replay, routing},
     store::{FileStore, Store},
-    tool::{self, Tool},
+    tool::{self, StructuredOutput, Tool},
 };
 
 /// All that the sessions of a process have in common.
@@ -33,6 +34,10 @@ pub struct Parts {
     pub store: Arc<dyn Store>,
     pub provider: Arc<dyn Provider>,
     pub tools: Vec<Arc<dyn Tool>>,
+    pub output: Option<Arc<StructuredOutput>>,
+    pub hooks: Hooks,
+    /// Names of MCP servers that run inside the host.
+    pub hosted_servers: Vec<String>,
     pub keepers: Arc<Keepers>,
     pub notices: Vec<String>,
 }
@@ -55,10 +60,23 @@ impl Parts {
             None => Arc::new(HttpProvider { clients: shared.clients.clone(), config: config.model.clone() }),
         };
         let policy = Policy::new(&config)?;
-        let tools = chosen_tools(&config, &mut notices);
+        let mut tools = chosen_tools(&config, &mut notices);
+        let output = config.json_schema.as_ref().map(StructuredOutput::new).transpose()?.map(Arc::new);
+        tools.extend(output.clone().map(|output| output as Arc<dyn Tool>));
         notices.extend(policy.unknown_tools().map(|name| format!("a rule names {name}, but there is no such tool")));
         let store = Arc::new(FileStore::new(&config.home));
-        Ok(Self { config, policy, store, provider, tools, keepers: shared.keepers.clone(), notices })
+        Ok(Self {
+            config,
+            policy,
+            store,
+            provider,
+            tools,
+            output,
+            hooks: Hooks::default(),
+            hosted_servers: Vec::new(),
+            keepers: shared.keepers.clone(),
+            notices,
+        })
     }
 }
 

@@ -62,7 +62,9 @@ impl Queue {
         if self.waiting.front().is_none_or(|first| first.priority == Priority::Later) {
             return Vec::new();
         }
-        let taken = self.take(|prompt| prompt.priority == Priority::Next && prompt.input.intent == Intent::Ask);
+        let taken = self.take(|prompt| {
+            prompt.priority == Priority::Next && matches!(prompt.input.intent, Intent::Ask | Intent::Record)
+        });
         self.joined.extend(taken.iter().map(|prompt| prompt.label.clone()));
         taken
     }

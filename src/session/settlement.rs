@@ -24,19 +24,25 @@ pub fn refusal(label: PromptLabel, failure: Failure) -> Box<ResultFrame> {
 /// The first label is that of the prompt that began the turn.
 pub(super) fn result_frame(
     labels: &[PromptLabel],
-    outcome: Result<(), Failure>,
+    mut outcome: Result<(), Failure>,
     tally: Tally,
     totals: Totals,
     stamp: Stamp,
 ) -> Box<ResultFrame> {
     let first = labels.first().cloned().unwrap_or_default();
-    let (subtype, terminal_reason) = ending(outcome.as_ref().err().map(|failure| failure.code), &tally);
+    let (mut subtype, terminal_reason) = ending(outcome.as_ref().err().map(|failure| failure.code), &tally);
+    if subtype == ResultKind::Success && tally.owes_output && tally.structured_output.is_none() {
+        subtype = ResultKind::ErrorDuringExecution;
+        outcome = Err(Failure::new(ErrorCode::InvalidOutput, "the turn was ended before the model gave its answer"));
+    }
     let failure = outcome.err().filter(|_| subtype != ResultKind::Success);
     let error_code = failure.as_ref().map(|failure| failure.code);
     Box::new(ResultFrame {
         subtype,
         is_error: failure.is_some(),
         result: Some(tally.text).filter(|text| failure.is_none() || !text.is_empty()),
+        structured_output: tally.structured_output,
+        deferred_tool_use: tally.deferred,
         error_code,
         api_error_status: failure.as_ref().and_then(|failure| failure.status),
         errors: failure.into_iter().map(|failure| failure.message).collect(),
@@ -68,6 +74,13 @@ fn ending(code: Option<ErrorCode>, tally: &Tally) -> (ResultKind, Option<Termina
     match code {
         None => (ResultKind::Success, (tally.replies > 0).then_some(TerminalReason::Completed)),
         Some(Superseded) => (ResultKind::Success, aborted),
+        Some(ErrorCode::HookStopped) if tally.deferred.is_some() => {
+            (ResultKind::Success, Some(TerminalReason::ToolDeferred))
+        }
+        Some(ErrorCode::HookStopped) => (ResultKind::Success, Some(TerminalReason::HookStopped)),
+        Some(ErrorCode::InvalidOutput) => {
+            (ResultKind::ErrorMaxStructuredOutputRetries, Some(TerminalReason::StructuredOutputRetryExhausted))
+        }
         Some(MaxTurns) => (ResultKind::ErrorMaxTurns, Some(TerminalReason::MaxTurns)),
         Some(BudgetExhausted) => (ResultKind::ErrorMaxBudgetUsd, Some(TerminalReason::BudgetExhausted)),
         Some(Interrupted | SessionEnded | Terminated | Timeout) => (ResultKind::ErrorDuringExecution, aborted),

@@ -10,9 +10,10 @@ use tokio::{
 
 use super::{Parts, actor::Actor, ledger::Ledger, opening, refusal, running::turn_end};
 use crate::{
-    agent::{Agent, Conversation, Outbox},
+    agent::{Agent, Conversation, Halt, Outbox},
     event::{Command, Control, Event, Sink},
-    protocol::{ControlReply, Empty, ErrorCode, Failure, SessionState},
+    extension::mcp::Servers,
+    protocol::{ControlReply, Empty, ErrorCode, Failure, HookDetails, HookEvent, SessionState},
     support::task::catch_panic,
     tool::Workspace,
 };
@@ -24,6 +25,7 @@ const PANIC_WINDOW: Duration = Duration::from_secs(60);
 /// Turns that end within this time share one sync.
 const SYNC_DELAY: Duration = Duration::from_millis(50);
 const OPENING_LIMIT: Duration = Duration::from_secs(60);
+const END_HOOK_LIMIT: Duration = Duration::from_millis(1500);
 const LAST_SYNC_LIMIT: Duration = Duration::from_secs(5);
 
 type Commands = mpsc::Receiver<Box<Command>>;
@@ -38,6 +40,9 @@ pub(super) async fn supervise(parts: Parts, sink: Arc<dyn Sink>, mut commands: C
             never = sync_after_turns(&agent, &turn_ended) => never,
         };
         ledger.chores.finish().await;
+        let (halt, details) = (Halt::default(), || HookDetails { reason: Some("other"), ..HookDetails::default() });
+        let _ = tokio::time::timeout(END_HOOK_LIMIT, agent.fire(HookEvent::SessionEnd, &halt, details)).await;
+        agent.servers.close();
         let last_sync = tokio::time::timeout(LAST_SYNC_LIMIT, sync(&agent));
         let _ = tokio::join!(agent.workspace.close(), last_sync);
         outcome
@@ -65,13 +70,13 @@ pub fn refuse(command: Command, failure: &Failure, sink: &dyn Sink) {
 }
 
 async fn open(parts: Parts, sink: Arc<dyn Sink>, ledger: &mut Ledger) -> Result<(Arc<Agent>, Conversation), Failure> {
-    let Parts { config, policy, store, provider, tools, keepers, mut notices } = parts;
+    let Parts { config, policy, store, provider, tools, output, hooks, hosted_servers, keepers, mut notices } = parts;
     let late = |_| Failure::new(ErrorCode::StoreFailed, "the session did not open within 60 s");
     let journal = tokio::time::timeout(OPENING_LIMIT, opening::journal(&config, &*store)).await.map_err(late)??;
     let mut restored = Conversation::read(&*journal).await?;
     ledger.bill = std::mem::take(&mut restored.bill);
-    ledger.known_uuids = std::mem::take(&mut restored.prompt_uuids);
-    restored.unanswered_prompt.take().into_iter().for_each(|uuid| ledger.allow_resend(uuid));
+    ledger.known_uuids = std::mem::take(&mut restored.settled_uuids);
+    ledger.stored_uuids = std::mem::take(&mut restored.prompt_uuids);
     if let [first, ..] = restored.damaged_lines[..] {
         let count = restored.damaged_lines.len();
         notices.push(format!("{count} damaged lines of the journal were skipped, the first at line {first}"));
@@ -86,13 +91,17 @@ async fn open(parts: Parts, sink: Arc<dyn Sink>, ledger: &mut Ledger) -> Result<
         env: Mutex::new(config.env.clone()),
         notices: Mutex::new(notices),
         context: Mutex::default(),
-        resumed: config.start.resume.as_ref().is_some_and(|resume| !resume.ignores_stale_files).into(),
+        is_fresh: true.into(),
+        own_tools: tools,
+        output,
+        hooks,
+        servers: Servers::default(),
         journal: Mutex::new(journal),
         config,
         provider,
-        tools,
         store,
     });
+    hosted_servers.iter().for_each(|name| agent.servers.add_hosted(name, agent.outbox.clone()));
     agent.workspace.recall(std::mem::take(&mut restored.seen_files));
     let conversation = Conversation::new(restored, &agent);
     Ok((agent, conversation))

@@ -13,7 +13,8 @@ use crate::{
 
 /// A page then fits the 1 MiB line that some hosts can read.
 const MAX_PAGE_BYTES: usize = 900 << 10;
-const CUT_STRING_BYTES: usize = 20 << 10;
+/// Keeps ids and the names of types whole.
+const MIN_STRING_BYTES: usize = 64;
 
 /// Every message of the branch in use, those before a compaction too. The cursor is the uuid to start at.
 pub fn page(journal: &[u8], cursor: Option<&str>, limit: usize) -> Result<MessagePage, Failure> {
@@ -41,7 +42,11 @@ fn message(row: &Row) -> StoredMessage {
     let parse = |raw: &RawValue| {
         let mut value: Value = json::parse(raw.get()).unwrap_or_default();
         if truncated {
-            json::for_each_string(&mut value, &mut |string| *string = text::clip(string, CUT_STRING_BYTES).into());
+            let mut strings = 0;
+            json::for_each_string(&mut value, &mut |_| strings += 1);
+            // Escapes can take six bytes for one.
+            let share = (MAX_PAGE_BYTES / 12 / strings.max(1)).max(MIN_STRING_BYTES);
+            json::for_each_string(&mut value, &mut |string| *string = text::clip(string, share).into());
         }
         value
     };

@@ -52,6 +52,11 @@ pub trait Store: Send + Sync {
 pub trait Journal: Send + Sync {
     fn session_id(&self) -> Uuid;
 
+    /// Where other programs can read it, if it is a file.
+    fn path(&self) -> Option<&Path> {
+        None
+    }
+
     /// Every row so far.
     async fn read(&self) -> Result<Vec<u8>, Failure>;
 

@@ -24,9 +24,10 @@ pub struct Restored {
     /// The fingerprint of the last epoch's prefix.
     pub prefix: Option<String>,
     pub bill: Bill,
+    /// Of the host's prompts that have had their result, on the branch in use.
+    pub settled_uuids: HashSet<String>,
+    /// Of every prompt's row.
     pub prompt_uuids: HashSet<String>,
-    /// The last prompt, if a crash left it with no answer.
-    pub unanswered_prompt: Option<String>,
     /// Each file as the model last saw it.
     pub seen_files: BTreeMap<PathBuf, ContentHash>,
     pub damaged_lines: Vec<usize>,
@@ -36,6 +37,11 @@ pub struct Restored {
 #[derive(Deserialize)]
 struct Epoch {
     prefix: String,
+}
+
+#[derive(Deserialize)]
+struct Settled {
+    prompts: Vec<String>,
 }
 
 pub fn restore(journal: &[u8]) -> Result<Restored, Failure> {
@@ -58,13 +64,6 @@ pub fn restore(journal: &[u8]) -> Result<Restored, Failure> {
         }
     }
     restored.leaf = branch.iter().rev().find_map(|row| row.uuid.clone());
-    let last = branch.iter().rfind(|row| row.message.is_some() && !row.is_meta);
-    let is_an_ending = |row: &&Row| {
-        row.is_halt_note() || row.is_compact_summary || row.kind == Kind::Assistant && !row.has_block("tool_use")
-    };
-    if !last.is_some_and(is_an_ending) {
-        restored.unanswered_prompt = branch.iter().rfind(|row| row.is_prompt()).and_then(|row| row.uuid.clone());
-    }
     Ok(restored)
 }
 
@@ -73,6 +72,7 @@ impl Restored {
     fn take(&mut self, row: &Row, is_in_view: bool) -> Option<()> {
         match row.kind {
             Kind::HelmlineSeen => self.seen_files.extend(json::parse::<Seen>(row.line).ok()?.files),
+            Kind::HelmlineSettled => self.settled_uuids.extend(json::parse::<Settled>(row.line).ok()?.prompts),
             Kind::HelmlineEpoch => {
                 self.history.start_epoch();
                 self.prefix = Some(json::parse::<Epoch>(row.line).ok()?.prefix);

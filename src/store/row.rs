@@ -33,6 +33,8 @@ pub enum Entry {
     Spend(Spend),
     /// From here on, requests have the prefix with this fingerprint.
     Epoch(String),
+    /// The prompts with these uuids are about to get their result.
+    Settled(Vec<String>),
     /// The model has seen these versions of files.
     Seen(BTreeMap<PathBuf, ContentHash>),
 }
@@ -89,6 +91,8 @@ pub enum OwnRow<'a> {
     Epoch { prefix: &'a str },
     #[serde(rename = "helmline-seen")]
     Seen { files: BTreeMap<&'a str, ContentHash> },
+    #[serde(rename = "helmline-settled")]
+    Settled { prompts: &'a [String] },
     #[serde(rename = "helmline-checkpoint")]
     Checkpoint(&'a Checkpoint),
     #[serde(rename = "custom-title")]
@@ -196,6 +200,7 @@ impl RowWriter {
             }
             Entry::Spend(spend) => json::write_line(rows, &OwnRow::Spend(spend)),
             Entry::Epoch(prefix) => json::write_line(rows, &OwnRow::Epoch { prefix }),
+            Entry::Settled(prompts) => json::write_line(rows, &OwnRow::Settled { prompts }),
             Entry::Seen(files) => {
                 let files = files.iter().filter_map(|(path, hash)| Some((path.to_str()?, *hash))).collect();
                 json::write_line(rows, &OwnRow::Seen { files });

@@ -58,7 +58,11 @@ pub(super) struct Row<'a> {
 pub(super) enum Kind {
     User,
     Assistant,
+    /// No message, but a link in the chain.
+    #[serde(alias = "progress", alias = "attachment")]
+    System,
     HelmlineJournal,
+    HelmlineSettled,
     HelmlineSpend,
     HelmlineEpoch,
     HelmlineSeen,
@@ -99,15 +103,18 @@ impl<'a> Row<'a> {
             && !self.is_meta
             && !self.is_compact_summary
             && !self.has_block("tool_result")
-            && !self.is_halt_note()
+            && !self.is_our_note()
     }
 
-    pub fn is_halt_note(&self) -> bool {
-        ["\"[Request interrupted", "\"[Request stopped"].iter().any(|note| self.message_start().contains(note))
+    /// A quote inside text has a backslash before it, so only text that starts this way matches.
+    fn is_our_note(&self) -> bool {
+        [":\"[Request interrupted by", ":\"[Request stopped: ", ":\"<system-note>"]
+            .iter()
+            .any(|start| self.message_start().contains(start))
     }
 
     /// Quotes inside text are escaped, so text cannot pass for a block's type.
-    pub fn has_block(&self, kind: &str) -> bool {
+    fn has_block(&self, kind: &str) -> bool {
         self.message_start().split('"').any(|word| word == kind)
     }
 
@@ -134,11 +141,11 @@ impl<'a> Transcript<'a> {
             let in_tree = match (row.kind, &row.uuid) {
                 (Kind::HelmlineJournal, _) => check_version(&row).map(|()| false)?,
                 // These have no uuid. They hang after the last message, and its children after them.
-                (Kind::HelmlineEpoch | Kind::HelmlineSeen, _) => {
+                (Kind::HelmlineEpoch | Kind::HelmlineSeen | Kind::HelmlineSettled, _) => {
                     row.parent = leaf;
                     true
                 }
-                (_, Some(uuid)) if !row.is_sidechain => {
+                (Kind::User | Kind::Assistant | Kind::System, Some(uuid)) if !row.is_sidechain => {
                     row.parent = match row.parent_uuid.as_ref().or(row.logical_parent_uuid.as_ref()) {
                         // A parent that is missing was on a damaged line; all before that is still good.
                         Some(parent) => positions.get(parent).copied().or(leaf),
@@ -168,10 +175,13 @@ impl<'a> Transcript<'a> {
 
     /// Checks that the conversation can go on from the message `at`, which drops only the turn of `dropped`, if given.
     pub fn check_cut(&self, at: &str, dropped: Option<&str>) -> Result<(), Failure> {
-        let branch = self.branch();
-        let position = branch.iter().position(|row| row.uuid.as_deref() == Some(at));
-        let position = position.ok_or_else(|| not_found(at))?;
+        self.rows
+            .iter()
+            .find(|row| row.message.is_some() && row.uuid.as_deref() == Some(at))
+            .ok_or_else(|| not_found(at))?;
         let Some(dropped) = dropped else { return Ok(()) };
+        let branch = self.branch();
+        let position = branch.iter().position(|row| row.uuid.as_deref() == Some(at)).ok_or_else(|| not_found(at))?;
         let after = branch[position + 1..].iter().filter(|row| row.message.is_some() && !row.is_meta);
         let mut after = after.map(|row| row.uuid.as_deref().filter(|_| row.is_prompt()));
         if after.next().is_none_or(|first| first == Some(dropped)) && after.all(|prompt| prompt.is_none()) {
@@ -182,11 +192,14 @@ impl<'a> Transcript<'a> {
         Err(Failure::new(ErrorCode::ResumeRejected, message))
     }
 
-    /// The rows for a copy of this session under another id. Its name and its bill stay behind.
+    /// The rows for a copy of this session under another id. Its name, bill and checkpoints stay behind.
     pub fn copy_as(&self, old_id: Uuid, new_id: Uuid) -> Vec<u8> {
         let [old, new] = [old_id, new_id].map(|id| format!("\"sessionId\":\"{id}\""));
         let stays = |row: &Row| matches!(row.kind, Kind::HelmlineSpend | Kind::CustomTitle) && old_id != new_id;
-        let copied = self.rows.iter().filter(|row| row.kind != Kind::HelmlineJournal && !stays(row));
+        let copied = self
+            .rows
+            .iter()
+            .filter(|row| !matches!(row.kind, Kind::HelmlineJournal | Kind::HelmlineCheckpoint) && !stays(row));
         copied
             .flat_map(|row| [Cow::from(row.line.replacen(&old, &new, 1)), "\n".into()])
             .collect::<String>()

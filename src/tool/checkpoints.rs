@@ -43,6 +43,8 @@ struct Restoration {
     original: Option<ContentHash>,
     /// It holds, or passed through, something that we did not write.
     conflicts: bool,
+    /// Why not even `force` can put it back.
+    obstacle: Option<String>,
 }
 
 impl Workspace {
@@ -55,10 +57,12 @@ impl Workspace {
         force: bool,
     ) -> Result<Rewind, Failure> {
         let rows = journal.read().await?;
-        let plan = blocking(move || plan(Transcript::parse(&text::decode(&rows))?.checkpoints_since(&uuid)?)).await?;
+        let plan =
+            blocking(move || Transcript::parse(&text::decode(&rows))?.checkpoints_since(&uuid).map(plan)).await?;
         let name = |file: &Restoration| file.path.to_string_lossy().into_owned();
         let conflicts: Vec<String> = plan.iter().filter(|file| file.conflicts).map(name).collect();
         let can_rewind = force || conflicts.is_empty();
+        let (plan, stuck): (Vec<_>, Vec<_>) = plan.into_iter().partition(|file| file.obstacle.is_none());
         let mut report =
             Rewind { can_rewind, files_changed: plan.iter().map(name).collect(), conflicts, ..Rewind::default() };
         for file in &plan {
@@ -77,28 +81,47 @@ impl Workspace {
             );
             return Err(Failure::new(ErrorCode::RewindConflict, message));
         }
+        let mut left: Vec<String> = stuck
+            .iter()
+            .map(|file| failure(&file.path, &file.obstacle.as_deref().unwrap_or_default()).message)
+            .collect();
         for file in &plan {
-            file.restore(journal).await?;
-            self.tell_model(format!("The user put {} back as it was earlier.", file.path.display()));
+            match file.restore(journal).await {
+                Ok(()) => self.tell_model(format!("The user put {} back as it was earlier.", file.path.display())),
+                Err(failure) => left.push(failure.message),
+            }
+        }
+        if !left.is_empty() {
+            return Err(Failure::new(
+                ErrorCode::RewindIncomplete,
+                format!("all else was rewound, but: {}", left.join("; ")),
+            ));
         }
         Ok(report)
     }
 }
 
-fn plan(checkpoints: Vec<Checkpoint>) -> Result<Vec<Restoration>, Failure> {
+fn plan(checkpoints: Vec<Checkpoint>) -> Vec<Restoration> {
     let mut by_file = BTreeMap::<PathBuf, Vec<Checkpoint>>::new();
     checkpoints.into_iter().for_each(|checkpoint| by_file.entry(checkpoint.path.clone()).or_default().push(checkpoint));
     let mut plan = Vec::new();
     for (path, changes) in by_file {
-        let current = read_in_place(&path).map_err(|error| failure(&path, &error))?.as_deref().map(ContentHash::of);
+        let (current, mut obstacle) = match read_in_place(&path) {
+            Ok(contents) => (contents.as_deref().map(ContentHash::of), None),
+            Err(error) => (Some(ContentHash::of(b"unreadable")), Some(error.to_string())),
+        };
+        if path.metadata().is_ok_and(|metadata| metadata.permissions().readonly()) {
+            obstacle = Some("it is read-only".into());
+        }
         // A checkpoint comes before its change, which may then have failed.
         let follows = |change: &Checkpoint, state| state == change.after || state == change.before;
         let later_states = changes.iter().skip(1).map(|change| change.before).chain([current]);
-        let conflicts = !changes.iter().zip(later_states).all(|(change, state)| follows(change, state));
+        let conflicts =
+            obstacle.is_some() || !changes.iter().zip(later_states).all(|(change, state)| follows(change, state));
         let original = changes.first().and_then(|change| change.before);
-        plan.extend((current != original).then_some(Restoration { path, current, original, conflicts }));
+        plan.extend((current != original).then_some(Restoration { path, current, original, conflicts, obstacle }));
     }
-    Ok(plan)
+    plan
 }
 
 impl Restoration {
@@ -109,8 +132,7 @@ impl Restoration {
             return Err(failure(&self.path, &"it is being changed"));
         }
         let Some(hash) = self.original else { return Ok((current, None)) };
-        let gone =
-            || failure(&self.path, &"its checkpoint is gone, or belongs to the session that this one was forked from");
+        let gone = || failure(&self.path, &"its checkpoint is gone");
         Ok((current, Some(journal.load_contents(hash).await?.ok_or_else(gone)?)))
     }
 

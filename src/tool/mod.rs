@@ -11,6 +11,7 @@ mod grep;
 mod read;
 mod seen;
 mod shell;
+mod structured_output;
 mod task_output;
 mod task_stop;
 mod text_file;
@@ -24,6 +25,7 @@ use async_trait::async_trait;
 use schemars::{JsonSchema, Schema, generate::SchemaSettings, transform::RecursiveTransform};
 use serde::Deserialize;
 use serde_json::Value;
+pub use structured_output::StructuredOutput;
 use tokio_util::sync::CancellationToken;
 pub use workspace::Workspace;
 
@@ -38,6 +40,11 @@ use crate::{
 #[async_trait]
 pub trait Tool: Send + Sync {
     fn name(&self) -> &str;
+
+    /// What it was called before its name was made legal for providers. Rules may use either.
+    fn original_name(&self) -> Option<&str> {
+        None
+    }
 
     fn spec(&self) -> &ToolSpec;
 

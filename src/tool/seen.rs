@@ -1,7 +1,7 @@
 //! Which version of each file the model has seen, so that it never overwrites one that it has not.
 
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::{BTreeMap, HashMap, HashSet},
     path::{Path, PathBuf},
 };
 
@@ -19,6 +19,8 @@ struct Versions {
     delivered: HashMap<PathBuf, ContentHash>,
     /// Read during this reply's calls, so the model wrote the other calls without knowing them.
     undelivered: HashMap<PathBuf, ContentHash>,
+    /// Delivered before the last compaction.
+    out_of_view: HashSet<PathBuf>,
     /// Delivered, but not yet in the journal.
     unrecorded: BTreeMap<PathBuf, ContentHash>,
 }
@@ -57,7 +59,13 @@ impl SeenFiles {
     pub fn mark_delivered(&self) {
         let mut versions = self.0.lock();
         let read = std::mem::take(&mut versions.undelivered);
+        versions.out_of_view.retain(|path| !read.contains_key(path));
         versions.deliver(read);
+    }
+
+    pub fn put_out_of_view(&self) {
+        let versions = &mut *self.0.lock();
+        versions.out_of_view.extend(versions.delivered.keys().cloned());
     }
 
     pub fn take_unrecorded(&self) -> BTreeMap<PathBuf, ContentHash> {
@@ -83,15 +91,21 @@ impl SeenFiles {
     pub fn check(&self, path: &Path, contents: &[u8], change: Change) -> Result<(), ToolError> {
         let (versions, hash, shown) = (self.0.lock(), ContentHash::of(contents), path.display());
         let just_read = versions.undelivered.get(path) == Some(&hash);
-        Err(ToolError(match versions.delivered.get(path) {
-            Some(known) if *known == hash => return Ok(()),
-            _ if just_read && change == Change::Part => return Ok(()),
-            None if contents.is_empty() => return Ok(()),
-            _ if just_read => {
-                format!("You wrote this before you saw {shown}. Look at what Read returned, then redo it.")
-            }
-            Some(_) => format!("{shown} changed since you read it. Read it again, then redo the change."),
-            None => format!("You have not read {shown} yet. Read it first, then change it."),
-        }))
+        Err(ToolError(
+            match versions
+                .delivered
+                .get(path)
+                .filter(|_| change == Change::Part || !versions.out_of_view.contains(path))
+            {
+                Some(known) if *known == hash => return Ok(()),
+                _ if just_read && change == Change::Part => return Ok(()),
+                None if contents.is_empty() => return Ok(()),
+                _ if just_read => {
+                    format!("You wrote this before you saw {shown}. Look at what Read returned, then redo it.")
+                }
+                Some(_) => format!("{shown} changed since you read it. Read it again, then redo the change."),
+                None => format!("You have not read {shown} yet. Read it first, then change it."),
+            },
+        ))
     }
 }

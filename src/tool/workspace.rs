@@ -79,12 +79,24 @@ impl Workspace {
         }
     }
 
+    /// The model no longer has the text of the files that it read.
+    pub fn note_compaction(&self) {
+        self.seen.put_out_of_view();
+    }
+
     /// A rewind can go back to any prompt, so each file's next change must keep its contents again.
     pub fn prompt_taken(&self) {
         self.checkpointed.lock().clear();
     }
 
-    pub(super) fn tell_model(&self, news: String) {
+    /// Keeps output that is too large for a result, where the model can read it until the session ends.
+    pub fn save_output(&self, output: &str) -> io::Result<PathBuf> {
+        let path = self.shell.scratch()?.join(format!("output-{}.txt", ContentHash::of(output.as_bytes())));
+        std::fs::write(&path, output).map(|()| path)
+    }
+
+    /// It reaches the model with the next request.
+    pub fn tell_model(&self, news: String) {
         self.untold.lock().push(news);
     }
 

@@ -150,7 +150,7 @@ fn slash_compact_follows_its_focus_and_a_failed_one_changes_nothing() {
     agent.prompt("/compact");
     assert_eq!(agent.result()["error_code"], "invalid_prompt");
     fill(&case, &mut agent, 1);
-    for failure in [status(400, "no"), Step::default(), Step::silent()] {
+    for failure in [status(400, "no"), Step::default(), text("A frag").stopping("max_tokens"), Step::silent()] {
         let (stalls, requests) = (failure.fault != Default::default(), case.model.count());
         case.model.script([failure]);
         agent.prompt("/compact");
@@ -182,6 +182,7 @@ fn slash_clear_starts_a_new_session_and_leaves_the_old_one_stored() {
         &agent.result(),
         json!({"session_id": reset["new_conversation_id"], "total_cost_usd": 0.0, "num_turns": 0}),
     );
+    assert_eq!(agent.control("list_sessions", json!({}))["response"]["sessions"].as_array().unwrap().len(), 2);
     assert_lacks(&case.still_works(&mut agent), "walrus");
     assert_has(&case.still_works(&mut case.start(&["-r", old.as_str().unwrap()])), "walrus");
     case.model.script([text("plain")]);
@@ -200,4 +201,19 @@ fn context_usage_is_known_before_and_during_a_turn() {
     agent.prompt("go");
     case.model.wait_for_request(2);
     assert_eq!(agent.control("get_context_usage", json!({}))["response"]["percentage"].as_f64().unwrap().round(), 50.0);
+}
+
+#[test]
+fn a_summary_sees_all_of_a_long_message_and_answers_to_the_budget() {
+    let case = Case::new();
+    case.model.otherwise(small_window);
+    case.model.script([text("read")]);
+    let long = format!("{0} fact42 {0}", "filler ".repeat(4000));
+    assert_eq!(case.run(&["-p", &long]).code, 0);
+    let capped = case.run(&["-c", "--fork-session", "go", "--context-window", "8000", "--max-budget-usd", "0.0001"]);
+    assert_eq!((capped.code, case.model.count()), (8, 2));
+    let mut agent = case.start(&["-c", "--context-window", "16000"]);
+    agent.prompt("/compact");
+    agent.result();
+    assert_has(&agent.all("user")[0].to_string(), "fact42");
 }

@@ -39,12 +39,12 @@ fn initialize_sets_the_workspace_the_model_and_options() {
 fn a_prompt_behind_a_failed_initialize_does_not_run_with_other_options() {
     let case = Case::new();
     let mut agent = case.start(&[]);
-    let guard = json!({"PreToolUse": [{"hookCallbackIds": ["guard"]}]});
+    let guard = json!({"PreToolUse": [{"matcher": "(", "hookCallbackIds": ["guard"]}]});
     for (fields, cause) in [
         (json!({"cwd": "relative"}), "absolute"),
         (json!({"cwd": case.work.join("missing")}), "missing"),
         (json!({"options": {"max_turns": "many"}}), "many"),
-        (json!({"hooks": guard}), "hooks"),
+        (json!({"hooks": guard}), "matcher"),
         (json!({"options": {"disallowedTools": ["Bash"]}}), "snake_case"),
     ] {
         assert_has(agent.control("initialize", fields)["error"].as_str().unwrap(), cause);

@@ -82,7 +82,7 @@ fn a_transcript_of_another_program_resumes_on_its_last_branch() {
         row("assistant", "abandoned", Some("root")),
         json!({"type": "attachment", "uuid": "between", "parentUuid": "root"}),
         row("assistant", "kept", Some("between")),
-        json!({"type": "custom-title", "customTitle": "mine"}),
+        json!({"type": "custom-title", "customTitle": "mine", "uuid": "title"}),
     ];
     case.write(case.journal(&session), rows.map(|row| format!("{row}\n")).concat());
     let request = case.still_works(&mut case.start(&["--resume", &session]));

@@ -191,13 +191,20 @@ fn a_prompt_that_a_crash_left_unanswered_can_be_sent_again() {
     let case = Case::new();
     let session = new_id();
     let mut agent = case.start(&["--session-id", &session]);
-    case.model.script([text("one"), Step::silent(), text("two")]);
+    case.model.script([status(400, "failed"), Step::silent(), Step::silent(), text("two")]);
     ["answered", "lost"].iter().for_each(|uuid| agent.prompt_with("go", json!({"uuid": uuid})));
     case.model.wait_for_request(2);
     agent.kill();
     let mut agent = case.start(&["--resume", &session]);
-    ["answered", "lost"].iter().for_each(|uuid| agent.prompt_with("go", json!({"uuid": uuid})));
-    assert_fields(&agent.result(), json!({"user_message_uuid": "lost", "result": "two"}));
+    agent.prompt_with("go", json!({"uuid": "lost"}));
+    case.model.wait_for_request(3);
+    agent.kill();
+    for results in [1, 0] {
+        let mut agent = case.start(&["--resume", &session]);
+        ["answered", "lost"].iter().for_each(|uuid| agent.prompt_with("go", json!({"uuid": uuid})));
+        agent.finish();
+        assert_eq!(agent.all("result").len(), results);
+    }
 }
 
 #[test]

@@ -80,7 +80,7 @@ fn nothing_is_rewound_during_a_turn_or_through_a_new_link() {
     std::os::unix::fs::symlink("../outside", case.work.join("a")).unwrap();
     assert_eq!(
         agent.control("rewind_files", json!({"user_message_id": "first", "force": true}))["error_code"],
-        "rewind_conflict"
+        "rewind_incomplete"
     );
-    assert!(case.exists("new"));
+    assert_eq!((case.exists("new"), bytes(&case)), (false, b"caf\xe9\r\nthree\r\n".into()));
 }

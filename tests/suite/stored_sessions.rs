@@ -253,3 +253,23 @@ fn the_sample_of_format_1_opens_whole() {
     assert_has(&request, "hello.txt (deleted)");
     assert!(agent.all("informational").is_empty());
 }
+
+#[test]
+fn a_later_name_outlasts_many_small_resumes_and_the_end_of_plan_mode_is_told() {
+    let case = Case::new();
+    stored(&case, &["-n", "old", "--plan"], &["walrus"]);
+    assert_has(&reopened(&case, &["-r", "old", "-n", "new"]).0, "Plan mode is off");
+    case.model.otherwise(|_| text(&"x".repeat(20_000)));
+    (0..6).for_each(|_| assert_eq!(case.run(&["-r", "new", "go"]).code, 0));
+}
+
+#[test]
+fn a_chosen_id_is_taken_when_the_session_opens_and_free_again_if_it_was_never_used() {
+    let case = Case::new();
+    let flags = ["--session-id", &new_id()];
+    let mut first = case.start(&flags);
+    first.control("initialize", json!({}));
+    assert_eq!(case.start(&flags).control("initialize", json!({}))["error_code"], "session_busy");
+    first.kill();
+    case.still_works(&mut case.start(&flags));
+}

@@ -5,7 +5,7 @@ use std::{collections::HashMap, sync::Arc};
 use tokio::task::{Id, JoinSet};
 use tokio_util::sync::CancellationToken;
 
-use super::host::Host;
+use super::{host::Host, initialize::Setup};
 use crate::{
     config,
     event::{Command, Control, Responder},
@@ -40,7 +40,7 @@ struct Open {
     handle: SessionHandle,
     task: Id,
     /// What its `initialize` set.
-    options: Box<Options>,
+    setup: Box<Setup>,
     /// A later `initialize` failed, which stops prompts here too.
     refusal: Option<Failure>,
     ending: bool,
@@ -66,7 +66,7 @@ impl Channels {
         !self.sessions.is_empty()
     }
 
-    pub async fn initialize(&mut self, channel: Channel, options: Result<Options, Failure>, reply: Responder) {
+    pub async fn initialize(&mut self, channel: Channel, options: Result<Setup, Failure>, reply: Responder) {
         if channel.as_ref().is_some_and(|name| name.len() > MAX_NAME_BYTES) {
             return reply.send(Err(Failure::invalid_option("a channel's name can have at most 256 bytes")));
         }
@@ -84,7 +84,7 @@ impl Channels {
         let outcome = match self.slots.get_mut(&channel) {
             Some(Slot::Open(open)) if !open.ending => {
                 let outcome = options.and_then(|options| {
-                    let repeats = options == Options::default() || options == *open.options;
+                    let repeats = options == Setup::default() || options == *open.setup;
                     let message = "the session is open already; only its first frame can set options";
                     repeats.then_some(()).ok_or_else(|| Failure::invalid_option(message))
                 });
@@ -103,7 +103,7 @@ impl Channels {
 
     pub async fn send(&mut self, channel: Channel, command: Command) {
         if channel.is_none() && !self.slots.contains_key(&None) {
-            let opened = self.open(None, Options::default());
+            let opened = self.open(None, Setup::default());
             self.slots.extend(opened.err().map(|failure| (None, Slot::Refused(failure))));
         }
         let ends = matches!(command, Command::Control(Control::End(_), _));
@@ -135,7 +135,7 @@ impl Channels {
     /// Lets every session finish its prompts and close.
     pub async fn drain(&mut self) {
         // Flags that name a session are checked even if no frame came, so that the exit code is true.
-        if self.slots.is_empty() && config::choose_a_session(&self.launch) {
+        if self.launch_parts.is_some() && self.slots.is_empty() && config::choose_a_session(&self.launch) {
             self.send(None, Command::Drain).await;
         }
         self.send_to_all(|| Command::Drain).await;
@@ -153,7 +153,7 @@ impl Channels {
             return Some(None);
         };
         // A host cannot mend a launch flag, and hosts expect the process to end after a bad one.
-        let is_fatal = channel.is_none() && !config::choose_a_session(&open.options);
+        let is_fatal = channel.is_none() && !config::choose_a_session(&open.setup.options);
         match &outcome {
             Err(failure) if !open.ending => self.slots.insert(channel, Slot::Refused(failure.clone())),
             _ => self.slots.remove(&channel),
@@ -161,7 +161,8 @@ impl Channels {
         Some(outcome.err().filter(|_| is_fatal))
     }
 
-    fn open(&mut self, channel: Channel, options: Options) -> Result<(), Failure> {
+    fn open(&mut self, channel: Channel, setup: Setup) -> Result<(), Failure> {
+        let options = &setup.options;
         if self.launch.settings.is_some() && options.settings.is_some() && self.launch.settings != options.settings {
             return Err(Failure::invalid_option(
                 "settings were given at launch, and a second set would drop their rules",
@@ -171,13 +172,14 @@ impl Channels {
         if options.base_url.is_none() {
             defaults.provider = defaults.provider.or(self.url_owner.map(Into::into));
         }
-        if channel.is_some() || config::choose_a_session(&options) {
+        if channel.is_some() || config::choose_a_session(options) {
             defaults = config::without_session_choice(defaults)?;
         }
-        let parts = match self.launch_parts.take_if(|_| channel.is_none() && options == Options::default()) {
+        let mut parts = match self.launch_parts.take_if(|_| channel.is_none() && *options == Options::default()) {
             Some(parts) => parts,
-            None => Parts::assemble(config::overlay(&defaults, &options)?, &self.shared)?,
+            None => Parts::assemble(config::overlay(&defaults, options)?, &self.shared)?,
         };
+        setup.add_to(&mut parts)?;
         let (handle, session) = session::open(parts, self.host.sink(channel.as_deref()));
         let previous = match self.slots.remove(&channel) {
             Some(Slot::Open(open)) => Some(open.ended),
@@ -193,7 +195,7 @@ impl Channels {
             }
             (name, session.await)
         });
-        let open = Open { handle, task: task.id(), options: Box::new(options), refusal: None, ending: false, ended };
+        let open = Open { handle, task: task.id(), setup: Box::new(setup), refusal: None, ending: false, ended };
         self.slots.insert(channel, Slot::Open(open));
         Ok(())
     }

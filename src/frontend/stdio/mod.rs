@@ -34,8 +34,8 @@ pub async fn run(launch: Options, parts: Parts, shared: Shared) -> io::Result<u8
     let mut stop = Stop::watch(&stdout)?;
     let host = Arc::new(Host::new(&stdout, shared.env.launched_by_claude_sdk()));
     let channels = Channels::new(launch, parts, shared, host.clone());
-    let mut process = Process { host: host.clone(), channels, reading: true, farewell: None };
-    while process.reading || process.channels.any_running() {
+    let mut process = Process { host: host.clone(), channels, reading: true, ending: false, farewell: None };
+    while process.reading && !process.ending || process.channels.any_running() {
         let next_line = async {
             host.can_reply().await;
             lines.recv().await
@@ -67,6 +67,8 @@ struct Process {
     host: Arc<Host>,
     channels: Channels,
     reading: bool,
+    /// Only answers to our own questions are still taken.
+    ending: bool,
     /// Answers the request to end the process, once every session has ended.
     farewell: Option<Responder>,
 }
@@ -74,6 +76,8 @@ struct Process {
 impl Process {
     async fn take(&mut self, line: Option<Line>) {
         match line {
+            Some(line)
+                if self.ending && !matches!(line, Ok(Routed { frame: InputFrame::ControlResponse { .. }, .. })) => {}
             Some(Ok(Routed { frame, channel })) => self.take_frame(frame, channel).await,
             Some(Err(Rejected { kind, request_id, channel, failure })) => {
                 let reply = match kind {
@@ -88,7 +92,9 @@ impl Process {
             None => {
                 self.reading = false;
                 self.host.stop_asking();
-                self.channels.drain().await;
+                if !self.ending {
+                    self.channels.drain().await;
+                }
             }
         }
     }
@@ -141,7 +147,7 @@ impl Process {
         };
         let control = match request {
             SessionRequest::Initialize(request) => {
-                return self.channels.initialize(channel, initialize::options(*request), reply).await;
+                return self.channels.initialize(channel, initialize::Setup::read(*request), reply).await;
             }
             SessionRequest::Interrupt { cancel_queued } => Control::Interrupt { cancel_queued },
             SessionRequest::SetModel { model } => Control::SetModel(model),
@@ -158,7 +164,7 @@ impl Process {
     }
 
     async fn end(&mut self, reason: Failure) {
-        self.reading = false;
+        self.ending = true;
         self.channels.end_all(&reason).await;
     }
 }

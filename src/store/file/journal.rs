@@ -38,6 +38,7 @@ struct End {
     torn: bool,
     /// The last row that names the session, among the bytes before `searched`.
     name_row: Vec<u8>,
+    name_at: u64,
     searched: u64,
 }
 
@@ -54,8 +55,20 @@ impl JournalFile {
         Ok(journal)
     }
 
+    /// Takes an id that the host chose, so that nobody else can. An empty file is no session yet.
+    pub fn reserved(id: Uuid, path: &Path) -> io::Result<Self> {
+        let is_used = || path.metadata().is_ok_and(|metadata| metadata.len() > 0);
+        let journal = Self::unwritten(id, path.into());
+        if is_used() || journal.open(true).map(|_| is_used())? {
+            Err(io::ErrorKind::AlreadyExists.into())
+        } else {
+            Ok(journal)
+        }
+    }
+
     fn open(&self, create: bool) -> io::Result<&File> {
-        let file = files::private_file().read(true).append(true).create_new(create).open(&self.path)?;
+        self.path.parent().filter(|_| create).map_or(Ok(()), files::create_private_folder)?;
+        let file = files::private_file().read(true).append(true).create(create).open(&self.path)?;
         file.try_lock().map_err(|error| match error {
             TryLockError::WouldBlock => io::ErrorKind::ResourceBusy.into(),
             TryLockError::Error(error) => error,
@@ -72,7 +85,7 @@ impl JournalFile {
         let mut end = self.end.lock();
         let mut file = match self.file.get() {
             Some(file) => file,
-            None => self.path.parent().map_or(Ok(()), files::create_private_folder).and_then(|()| self.open(true))?,
+            None => self.open(true)?,
         };
         let length = file.seek(SeekFrom::End(0))?;
         if length == 0 {
@@ -81,11 +94,13 @@ impl JournalFile {
             rows.insert(0, b'\n');
         }
         // Listings read only the ends of a file, so the name is repeated before it would be buried.
-        if length + rows.len() as u64 > end.searched + END_BYTES / 2 {
+        let new_length = length + rows.len() as u64;
+        if new_length > if end.name_row.is_empty() { end.searched } else { end.name_at } + END_BYTES / 2 {
             let from = end.searched;
             end.read_from(file, from)?;
             if last_name_row(&rows).is_none() {
                 rows.extend(&end.name_row);
+                end.name_at = new_length;
             }
         }
         let written = file.write_all(&rows);
@@ -130,6 +145,7 @@ impl End {
         file.seek(SeekFrom::Start(start))?;
         file.read_to_end(&mut rows)?;
         if let Some((row, _)) = last_name_row(&rows) {
+            self.name_at = start + memchr::memmem::rfind(&rows, row).unwrap_or(0) as u64;
             self.name_row = [row, b"\n"].concat();
         }
         self.searched = start + rows.len() as u64;
@@ -161,6 +177,10 @@ impl FileJournal {
 impl Journal for FileJournal {
     fn session_id(&self) -> Uuid {
         self.0.id
+    }
+
+    fn path(&self) -> Option<&Path> {
+        Some(&self.0.path)
     }
 
     async fn read(&self) -> Result<Vec<u8>, Failure> {

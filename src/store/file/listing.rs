@@ -53,6 +53,11 @@ pub(super) fn search(projects: &Path, query: &Query) -> io::Result<Vec<Stored>> 
         }
     }
     if let Some(after) = &query.after {
+        let is_cursor =
+            after.split_once('_').is_some_and(|(time, id)| time.parse::<u128>().is_ok() && Uuid::try_parse(id).is_ok());
+        if !is_cursor {
+            return Err(io::Error::other("the cursor is not one that a listing gave"));
+        }
         candidates.retain(|candidate| candidate.cursor() < *after);
     }
     candidates.sort_unstable_by(|a, b| b.cmp(a));
@@ -81,7 +86,7 @@ fn entries(folder: &Path) -> io::Result<impl Iterator<Item = fs::DirEntry> + use
 impl Candidate {
     fn new(path: PathBuf, prefix: &str, metadata: impl FnOnce() -> io::Result<fs::Metadata>) -> Option<Self> {
         let stem = path.file_name()?.to_str()?.strip_suffix(".jsonl").filter(|stem| stem.starts_with(prefix))?;
-        let (id, metadata) = (Uuid::try_parse(stem).ok()?, metadata().ok()?);
+        let (id, metadata) = (Uuid::try_parse(stem).ok()?, metadata().ok().filter(|metadata| metadata.len() > 0)?);
         let modified_ns = metadata.modified().ok()?.duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos();
         Some(Self { modified_ns, id, size: metadata.len(), path })
     }

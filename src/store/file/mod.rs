@@ -36,11 +36,12 @@ impl Store for FileStore {
     async fn create(&self, cwd: &Path, wanted: Option<Uuid>) -> Result<Arc<dyn Journal>, Failure> {
         let id = wanted.unwrap_or_else(Uuid::new_v4);
         let path = self.projects.join(workspace_key(cwd)).join(format!("{id}.jsonl"));
-        if wanted.is_some() {
-            on_file(id, &path, |_, path| if path.exists() { Err(io::ErrorKind::AlreadyExists.into()) } else { Ok(()) })
-                .await?;
-        }
-        Ok(Arc::new(FileJournal(Arc::new(JournalFile::unwritten(id, path)))))
+        let file = if wanted.is_some() {
+            on_file(id, &path, JournalFile::reserved).await?
+        } else {
+            JournalFile::unwritten(id, path)
+        };
+        Ok(Arc::new(FileJournal(Arc::new(file))))
     }
 
     async fn open(&self, session: &Stored) -> Result<Arc<dyn Journal>, Failure> {

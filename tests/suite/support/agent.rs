@@ -144,6 +144,29 @@ impl Agent {
         self.frames.iter().filter(|frame| kind(frame) == wanted).collect()
     }
 
+    /// Answers the agent's requests until a result comes. `Err` is an error response, and `None` no answer.
+    pub fn serve(&mut self, mut answer: impl FnMut(&Value) -> Option<Result<Value, &'static str>>) -> Value {
+        loop {
+            let frame = self.until(|frame| frame["type"] == "result" || frame["type"] == "control_request");
+            let response = match frame.get("request").map(&mut answer) {
+                None => return frame,
+                Some(None) => continue,
+                Some(Some(Ok(answer))) => {
+                    json!({"subtype": "success", "request_id": frame["request_id"], "response": answer})
+                }
+                Some(Some(Err(error))) => {
+                    json!({"subtype": "error", "request_id": frame["request_id"], "error": error})
+                }
+            };
+            self.send(json!({"type": "control_response", "response": response}));
+        }
+    }
+
+    /// What tools have told the model so far.
+    pub fn told(&self) -> Vec<super::Told> {
+        self.frames.iter().filter_map(super::Told::in_frame).collect()
+    }
+
     /// The states that `command_lifecycle` frames gave a prompt.
     pub fn receipts(&self, uuid: &str) -> Vec<&str> {
         let own = self.all("command_lifecycle").into_iter().filter(|frame| frame["command_uuid"] == uuid);

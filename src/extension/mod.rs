@@ -1,0 +1,4 @@
+//! What hosts and repositories add to a session.
+
+pub mod hooks;
+pub mod mcp;
