@@ -18,7 +18,11 @@ export interface StandardSchema<Value = unknown> {
   };
 }
 
-export type JsonSchema = object & { readonly "~standard"?: undefined; readonly [keyword: string]: unknown };
+export interface JsonSchema {
+  readonly "~standard"?: undefined;
+  // biome-ignore lint/suspicious/noExplicitAny: with `unknown`, an interface such as JSONSchema7 would not fit
+  readonly [keyword: string]: any;
+}
 
 export type Schema<Value = unknown> = StandardSchema<Value> | JsonSchema;
 

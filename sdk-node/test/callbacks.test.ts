@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { once } from "node:events";
 import { readdirSync } from "node:fs";
 import { test } from "node:test";
+import { setTimeout } from "node:timers/promises";
 import { type PermissionCallback, query, type Tool, tool } from "helmline";
 import { callTool } from "helmline/testing";
 import { z } from "zod";
@@ -131,9 +132,9 @@ test("hooks run in order, where their matcher fits", async (t) => {
 test("a query waits for its SessionEnd hook", async (t) => {
   const options = scripted(t, "Hello");
   const seen: string[] = [];
-  const SessionEnd = async () => void seen.push((await query("Sum it up", options)).text);
+  const SessionEnd = async () => void seen.push(await setTimeout(50, "Saved"));
   await query("Hi", { ...options, hooks: { SessionEnd } });
-  assert.deepEqual(seen, ["Hello"]);
+  assert.deepEqual(seen, ["Saved"]);
 });
 
 test("a guard hook blocks a call by its answer, by throwing, or by taking too long", async (t) => {
