@@ -19,14 +19,15 @@ from pathlib import Path
 @dataclass(frozen=True)
 class Api:
     name: str
-    provider: str
+    flags: list[str]
     base_path: str
     env: dict[str, str]
 
 
 APIS = [
-    Api("Anthropic Messages", "anthropic", "", {"ANTHROPIC_API_KEY": "placeholder"}),
-    Api("Chat Completions", "local", "/v1", {}),
+    Api("Anthropic Messages", ["--provider=anthropic"], "", {"ANTHROPIC_API_KEY": "placeholder"}),
+    Api("Chat Completions", ["--provider=local"], "/v1", {}),
+    Api("Responses", ["--provider=local", "--api=responses"], "/v1", {}),
 ]
 
 HOST = "127.0.0.1"
@@ -110,7 +111,7 @@ def run_helmline(program: str, api: Api, url: str, prompt: str) -> Run:
         "--input-format=stream-json",
         "--output-format=stream-json",
         "--include-partial-messages",
-        f"--provider={api.provider}",
+        *api.flags,
         f"--base-url={url}{api.base_path}",
         "--model=smollm2",
         "--tools=Read",
