@@ -18,7 +18,11 @@ pub enum Block {
         text: String,
     },
     Image {
-        source: ImageSource,
+        source: MediaSource,
+    },
+    /// A PDF, or plain text.
+    Document {
+        source: MediaSource,
     },
     Thinking {
         thinking: String,
@@ -41,6 +45,10 @@ impl Block {
         Self::Text { text: text.into() }
     }
 
+    pub fn is_media(&self) -> bool {
+        matches!(self, Self::Image { .. } | Self::Document { .. })
+    }
+
     pub fn as_text(&self) -> Option<&str> {
         if let Self::Text { text } = self { Some(text) } else { None }
     }
@@ -48,9 +56,21 @@ impl Block {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "snake_case")]
-pub enum ImageSource {
-    Base64 { media_type: String, data: String },
-    Url { url: String },
+pub enum MediaSource {
+    Base64 {
+        media_type: String,
+        data: String,
+    },
+    Url {
+        url: String,
+    },
+    /// Of a document in plain text.
+    Text {
+        data: String,
+    },
+    #[serde(other)]
+    #[schemars(skip)]
+    Unknown,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]

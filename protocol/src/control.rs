@@ -20,6 +20,8 @@ pub enum SessionRequest {
         /// Also settles the prompts that wait, without running them.
         #[serde(default)]
         cancel_queued: bool,
+        /// Stops the turn only if it answers this prompt, so that a late request cannot hit the next one.
+        message_uuid: Option<String>,
     },
     /// Withdraws a prompt that still waits. It gets a `command_lifecycle` frame and no result.
     CancelAsyncMessage {
@@ -28,6 +30,10 @@ pub enum SessionRequest {
     /// Applies to prompts sent after it. Null or absent means the default model.
     SetModel {
         model: Option<String>,
+    },
+    /// Applies to prompts that start after it. 0 turns thinking off, and null restores the session's options.
+    SetMaxThinkingTokens {
+        max_thinking_tokens: Option<u64>,
     },
     /// Applies at once, to a running turn too.
     SetPermissionMode {

@@ -28,15 +28,37 @@ pub struct Options {
     #[arg(long, help_heading = "Output")]
     pub include_session_state: Option<bool>,
 
-    /// A model id, or an alias: sonnet, opus, haiku, fable
+    /// A model id, PROVIDER:ID, or an alias: sonnet, opus, haiku, fable
     #[arg(short, long, help_heading = "Model")]
     pub model: Option<String>,
-    /// anthropic, openai, or local for any OpenAI-compatible server [default: by model name, else by key]
+    /// anthropic, openai, openrouter, minimax, alibabacloud, deepseek, gemini, ollama, or local for any
+    /// OpenAI-compatible server [default: the profile's, else by model name, else by key]
     #[arg(long, value_name = "NAME", help_heading = "Model")]
     pub provider: Option<String>,
     /// The provider's endpoint
     #[arg(long, value_name = "URL", help_heading = "Model")]
     pub base_url: Option<String>,
+    /// The API to speak there [default: the provider's own]
+    #[arg(long, ignore_case = true, help_heading = "Model")]
+    pub api: Option<ApiKind>,
+    /// A profile in config.toml
+    #[arg(long, value_name = "NAME", help_heading = "Model")]
+    pub profile: Option<String>,
+    /// Takes over for the rest of a prompt when the model is overloaded, broken or missing
+    #[arg(long, value_name = "MODEL", help_heading = "Model")]
+    pub fallback_model: Option<String>,
+    /// How hard the model works
+    #[arg(long, ignore_case = true, help_heading = "Model")]
+    pub effort: Option<Effort>,
+    /// Let the model think, where it can [default: true]
+    #[arg(long, help_heading = "Model")]
+    pub thinking_enabled: Option<bool>,
+    /// A budget for thinking, where the model takes one; 0 turns thinking off
+    #[arg(long, value_name = "N", help_heading = "Model")]
+    pub max_thinking_tokens: Option<u64>,
+    /// Write the model's replies to a file that --replay plays back
+    #[arg(long, value_name = "FILE", help_heading = "Model")]
+    pub record: Option<PathBuf>,
     /// Play model replies from a JSONL file; tools and permissions stay real
     #[arg(long, value_name = "FILE", help_heading = "Model")]
     pub replay: Option<PathBuf>,
@@ -76,6 +98,9 @@ pub struct Options {
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true, help_heading = "Prompt")]
     pub append_system_prompt: Option<String>,
 
+    /// Download from the provider's Files API into the workspace, before the first prompt
+    #[arg(long, value_name = "ID:PATH", help_heading = "Prompt")]
+    pub file: Option<Vec<String>>,
     /// Discover nothing: no settings files and no instruction files, only what flags name
     #[arg(long, help_heading = "Prompt")]
     pub bare: Option<bool>,
@@ -157,4 +182,24 @@ pub struct Options {
     #[schemars(skip)]
     #[arg(skip)]
     pub unknown: Map<String, Value>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
+#[serde(rename_all = "snake_case")]
+pub enum ApiKind {
+    Messages,
+    Responses,
+    Chat,
+}
+
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema, clap::ValueEnum,
+)]
+#[serde(rename_all = "snake_case")]
+pub enum Effort {
+    Low,
+    Medium,
+    High,
+    Xhigh,
+    Max,
 }

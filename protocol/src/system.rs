@@ -137,7 +137,7 @@ pub struct TurnInit {
     pub permission_mode: PermissionMode,
     /// The variable that holds the key, or `none`.
     #[serde(rename = "apiKeySource")]
-    pub api_key_source: &'static str,
+    pub api_key_source: String,
     /// The release of the base protocol that helmline follows, for hosts that check it.
     pub claude_code_version: &'static str,
     pub helmline_version: &'static str,

@@ -154,6 +154,6 @@ export class Channel implements Listener {
     if (!this.#prompts.has(uuid)) return;
     const withdraw = { subtype: "cancel_async_message", message_uuid: uuid };
     const { cancelled } = await this.request<{ cancelled: boolean }>(withdraw);
-    if (!cancelled && this.#prompts.has(uuid)) await this.request({ subtype: "interrupt" });
+    if (!cancelled && this.#prompts.has(uuid)) await this.request({ subtype: "interrupt", message_uuid: uuid });
   }
 }

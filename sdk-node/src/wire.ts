@@ -45,7 +45,11 @@ export type Block =
     }
   | {
       type: "image";
-      source: ImageSource;
+      source: MediaSource;
+    }
+  | {
+      type: "document";
+      source: MediaSource;
     }
   | {
       type: "thinking";
@@ -62,7 +66,7 @@ export type Block =
   | (ToolResult & {
       type: "tool_result";
     });
-export type ImageSource =
+export type MediaSource =
   | {
       type: "base64";
       media_type: string;
@@ -71,6 +75,10 @@ export type ImageSource =
   | {
       type: "url";
       url: string;
+    }
+  | {
+      type: "text";
+      data: string;
     };
 /**
  * The most urgent first.
@@ -90,6 +98,10 @@ export type SessionRequest =
        * Also settles the prompts that wait, without running them.
        */
       cancel_queued?: boolean;
+      /**
+       * Stops the turn only if it answers this prompt, so that a late request cannot hit the next one.
+       */
+      message_uuid?: string | null;
     }
   | {
       subtype: "cancel_async_message";
@@ -98,6 +110,10 @@ export type SessionRequest =
   | {
       subtype: "set_model";
       model?: string | null;
+    }
+  | {
+      subtype: "set_max_thinking_tokens";
+      max_thinking_tokens?: number | null;
     }
   | {
       subtype: "set_permission_mode";
@@ -113,6 +129,8 @@ export type SessionRequest =
   | {
       subtype: "close";
     };
+export type ApiKind = "messages" | "responses" | "chat";
+export type Effort = "low" | "medium" | "high" | "xhigh" | "max";
 export type PermissionMode = "default" | "acceptEdits" | "plan" | "dontAsk" | "auto" | "bypassPermissions";
 export type OnFailure = "continue" | "block";
 /**
@@ -596,17 +614,46 @@ export interface Options {
    */
   include_session_state?: boolean | null;
   /**
-   * A model id, or an alias: sonnet, opus, haiku, fable
+   * A model id, PROVIDER:ID, or an alias: sonnet, opus, haiku, fable
    */
   model?: string | null;
   /**
-   * anthropic, openai, or local for any OpenAI-compatible server [default: by model name, else by key]
+   * anthropic, openai, openrouter, minimax, alibabacloud, deepseek, gemini, ollama, or local for any
+   * OpenAI-compatible server [default: the profile's, else by model name, else by key]
    */
   provider?: string | null;
   /**
    * The provider's endpoint
    */
   base_url?: string | null;
+  /**
+   * The API to speak there [default: the provider's own]
+   */
+  api?: ApiKind | null;
+  /**
+   * A profile in config.toml
+   */
+  profile?: string | null;
+  /**
+   * Takes over for the rest of a prompt when the model is overloaded, broken or missing
+   */
+  fallback_model?: string | null;
+  /**
+   * How hard the model works
+   */
+  effort?: Effort | null;
+  /**
+   * Let the model think, where it can [default: true]
+   */
+  thinking_enabled?: boolean | null;
+  /**
+   * A budget for thinking, where the model takes one; 0 turns thinking off
+   */
+  max_thinking_tokens?: number | null;
+  /**
+   * Write the model's replies to a file that --replay plays back
+   */
+  record?: string | null;
   /**
    * Play model replies from a JSONL file; tools and permissions stay real
    */
@@ -655,6 +702,10 @@ export interface Options {
    * Add to the system prompt
    */
   append_system_prompt?: string | null;
+  /**
+   * Download from the provider's Files API into the workspace, before the first prompt
+   */
+  file?: string[] | null;
   /**
    * Discover nothing: no settings files and no instruction files, only what flags name
    */
@@ -1285,17 +1336,46 @@ export interface AgentOptions {
    */
   includeSessionState?: boolean | null;
   /**
-   * A model id, or an alias: sonnet, opus, haiku, fable
+   * A model id, PROVIDER:ID, or an alias: sonnet, opus, haiku, fable
    */
   model?: string | null;
   /**
-   * anthropic, openai, or local for any OpenAI-compatible server [default: by model name, else by key]
+   * anthropic, openai, openrouter, minimax, alibabacloud, deepseek, gemini, ollama, or local for any
+   * OpenAI-compatible server [default: the profile's, else by model name, else by key]
    */
   provider?: string | null;
   /**
    * The provider's endpoint
    */
   baseUrl?: string | null;
+  /**
+   * The API to speak there [default: the provider's own]
+   */
+  api?: ApiKind | null;
+  /**
+   * A profile in config.toml
+   */
+  profile?: string | null;
+  /**
+   * Takes over for the rest of a prompt when the model is overloaded, broken or missing
+   */
+  fallbackModel?: string | null;
+  /**
+   * How hard the model works
+   */
+  effort?: Effort | null;
+  /**
+   * Let the model think, where it can [default: true]
+   */
+  thinkingEnabled?: boolean | null;
+  /**
+   * A budget for thinking, where the model takes one; 0 turns thinking off
+   */
+  maxThinkingTokens?: number | null;
+  /**
+   * Write the model's replies to a file that --replay plays back
+   */
+  record?: string | null;
   /**
    * Play model replies from a JSONL file; tools and permissions stay real
    */
@@ -1344,6 +1424,10 @@ export interface AgentOptions {
    * Add to the system prompt
    */
   appendSystemPrompt?: string | null;
+  /**
+   * Download from the provider's Files API into the workspace, before the first prompt
+   */
+  file?: string[] | null;
   /**
    * Discover nothing: no settings files and no instruction files, only what flags name
    */

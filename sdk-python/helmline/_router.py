@@ -111,11 +111,11 @@ class Router:
     def _stop(self, turn: TurnState) -> None:
         if turn in self._running:
             if not any(other.readers for other in self._running if not other.abandoned):
-                self.connection.post(self.channel, "interrupt")
+                self.connection.post(self.channel, "interrupt", message_uuid=turn.id)
             return
         self.connection.post(self.channel, "cancel_async_message", message_uuid=turn.id)
-        # It may have started unseen. To wait for its receipt would let a later prompt take the interrupt.
+        # It may have started unseen. Among other prompts, it may have joined a turn that they still need.
         if len(self._unsettled) == 1:
-            self.connection.post(self.channel, "interrupt")
+            self.connection.post(self.channel, "interrupt", message_uuid=turn.id)
         else:
             self._stop_on_start.add(turn.id)

@@ -347,11 +347,25 @@ class AgentOptions(TypedDict):
     include_session_state: NotRequired[bool | None]
     """Send a frame when the session becomes running, requires_action or idle"""
     model: NotRequired[str | None]
-    """A model id, or an alias: sonnet, opus, haiku, fable"""
+    """A model id, PROVIDER:ID, or an alias: sonnet, opus, haiku, fable"""
     provider: NotRequired[str | None]
-    """anthropic, openai, or local for any OpenAI-compatible server [default: by model name, else by key]"""
+    """anthropic, openai, openrouter, minimax, alibabacloud, deepseek, gemini, ollama, or local for any OpenAI-compatible server [default: the profile's, else by model name, else by key]"""
     base_url: NotRequired[str | None]
     """The provider's endpoint"""
+    api: NotRequired[ApiKind | None]
+    """The API to speak there [default: the provider's own]"""
+    profile: NotRequired[str | None]
+    """A profile in config.toml"""
+    fallback_model: NotRequired[str | None]
+    """Takes over for the rest of a prompt when the model is overloaded, broken or missing"""
+    effort: NotRequired[Effort | None]
+    """How hard the model works"""
+    thinking_enabled: NotRequired[bool | None]
+    """Let the model think, where it can [default: true]"""
+    max_thinking_tokens: NotRequired[int | None]
+    """A budget for thinking, where the model takes one; 0 turns thinking off"""
+    record: NotRequired[str | None]
+    """Write the model's replies to a file that --replay plays back"""
     replay: NotRequired[str | None]
     """Play model replies from a JSONL file; tools and permissions stay real"""
     max_turns: NotRequired[int | None]
@@ -376,6 +390,8 @@ class AgentOptions(TypedDict):
     """The same, from a file"""
     append_system_prompt: NotRequired[str | None]
     """Add to the system prompt"""
+    file: NotRequired[list[str] | None]
+    """Download from the provider's Files API into the workspace, before the first prompt"""
     bare: NotRequired[bool | None]
     """Discover nothing: no settings files and no instruction files, only what flags name"""
     session_id: NotRequired[str | None]
@@ -602,7 +618,13 @@ class TextBlock(TypedDict):
 
 class ImageBlock(TypedDict):
     type: Literal["image"]
-    source: ImageSource
+    source: MediaSource
+
+
+class DocumentBlock(TypedDict):
+    """A PDF, or plain text."""
+    type: Literal["document"]
+    source: MediaSource
 
 
 class ThinkingBlock(TypedDict):
@@ -748,15 +770,21 @@ class RuleValue(TypedDict):
     """What stands between the parentheses."""
 
 
-class Base64ImageSource(TypedDict):
+class Base64MediaSource(TypedDict):
     type: Literal["base64"]
     media_type: str
     data: str
 
 
-class UrlImageSource(TypedDict):
+class UrlMediaSource(TypedDict):
     type: Literal["url"]
     url: str
+
+
+class TextMediaSource(TypedDict):
+    """Of a document in plain text."""
+    type: Literal["text"]
+    data: str
 
 
 class ModelChoice(TypedDict):
@@ -822,11 +850,13 @@ Request: TypeAlias = CanUseToolRequest | HookCallbackRequest | McpMessageRequest
 Response: TypeAlias = SuccessResponse | ErrorResponse
 PermissionUpdate: TypeAlias = AddRulesPermissionUpdate | ReplaceRulesPermissionUpdate | RemoveRulesPermissionUpdate | SetModePermissionUpdate | AddDirectoriesPermissionUpdate | RemoveDirectoriesPermissionUpdate
 HookDecision: TypeAlias = Literal["approve", "block"]
+ApiKind: TypeAlias = Literal["messages", "responses", "chat"]
+Effort: TypeAlias = Literal["low", "medium", "high", "xhigh", "max"]
 CompactTrigger: TypeAlias = Literal["manual", "auto"]
 TaskStatus: TypeAlias = Literal["completed", "failed", "killed"]
 MessageKind: TypeAlias = Literal["message"]
 Role: TypeAlias = Literal["user", "assistant"]
-Block: TypeAlias = TextBlock | ImageBlock | ThinkingBlock | RedactedThinkingBlock | ToolUseBlock | ToolResultBlock
+Block: TypeAlias = TextBlock | ImageBlock | DocumentBlock | ThinkingBlock | RedactedThinkingBlock | ToolUseBlock | ToolResultBlock
 Content: TypeAlias = str | list[Block]
 Empty: TypeAlias = dict[str, Any]
 ControlReply: TypeAlias = Initialized | StillQueuedControlReply | ModelControlReply | ModeControlReply | AppliedControlReply | CancelledControlReply | SessionPage | MessagePage | ContextUsage | Rewind | Empty
@@ -834,4 +864,4 @@ Destination: TypeAlias = Literal["session", "cliArg", "localSettings", "projectS
 Behavior: TypeAlias = Literal["allow", "ask", "deny"]
 HookEvent: TypeAlias = Literal["PreToolUse", "PostToolUse", "PostToolUseFailure", "PostToolBatch", "PermissionRequest", "UserPromptSubmit", "Stop", "SessionStart", "SessionEnd", "PreCompact", "PostCompact", "Notification"]
 HookPermission: TypeAlias = Literal["allow", "ask", "deny", "defer"]
-ImageSource: TypeAlias = Base64ImageSource | UrlImageSource
+MediaSource: TypeAlias = Base64MediaSource | UrlMediaSource | TextMediaSource

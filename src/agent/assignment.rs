@@ -1,20 +1,29 @@
 //! What a session gives a turn to do.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 
 use super::{Halt, Tally};
-use crate::protocol::Content;
+use crate::{config::Reasoning, protocol::Content};
 
 pub struct Assignment {
-    pub model: String,
+    pub first_model: String,
+    /// The model that has taken over, if one has.
+    pub fallback: OnceLock<String>,
+    pub reasoning: Reasoning,
     /// Since the session opened, for the budget.
     pub spent_before_usd: f64,
     pub halt: Halt,
     pub tally: Arc<Mutex<Tally>>,
     /// Takes the prompts that should join the turn now. Its result will name them.
     pub steering: Box<dyn Fn() -> Vec<Input> + Send + Sync>,
+}
+
+impl Assignment {
+    pub fn model(&self) -> &str {
+        self.fallback.get().unwrap_or(&self.first_model)
+    }
 }
 
 #[derive(Debug)]

@@ -1,13 +1,14 @@
 //! One request to a provider, what it costs, and the wait before another.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use super::{Agent, Assignment, limits};
 use crate::{
+    config::{Reasoning, Thinking},
     event::Spend,
     history::History,
     protocol::{ApiErrorKind, Block, Failure, Role, SystemEvent},
-    provider::{BodyCache, CallError, Relay, Reply, ReplyBuilder, Request, catalog, retry::Retries},
+    provider::{BodyCache, CallError, Relay, Reply, ReplyBuilder, Request, retry::Retries},
 };
 
 pub(super) enum Attempt {
@@ -33,8 +34,9 @@ pub(super) async fn attempt(
     relay: Option<&dyn Relay>,
 ) -> Attempt {
     let (started, mut reply) = (Instant::now(), ReplyBuilder::new(request.model, relay));
+    let sent_at = jiff::Timestamp::now();
     let outcome = job.halt.unless_requested(agent.provider.call(request, cache, &mut reply)).await;
-    let (usage, is_final) = reply.usage();
+    let ((usage, is_final), charged_usd) = (reply.usage(), reply.charged_usd);
     let attempt = match outcome {
         Ok(Ok(())) => Attempt::Replied(reply.finish()),
         Ok(Err(mut error)) => {
@@ -48,9 +50,9 @@ pub(super) async fn attempt(
     tally.api_time += started.elapsed();
     if !matches!(&attempt, Attempt::Failed(error) if error.unbilled) {
         let spend = Spend {
-            model: job.model.clone(),
+            model: job.model().into(),
             usage,
-            cost_usd: catalog::find(&job.model).map(|model| model.cost_usd(usage)),
+            cost_usd: charged_usd.or_else(|| agent.facts(job.model()).cost_usd(usage, sent_at)),
         };
         tally.bill.add(&spend);
         tally.unrecorded.push(spend);
@@ -64,10 +66,10 @@ pub(super) async fn attempt(
 pub(super) async fn wait_to_retry(
     agent: &Agent,
     job: &Assignment,
-    retries: &mut Retries,
+    retry: Option<(u32, Duration)>,
     error: CallError,
 ) -> Result<(), Failure> {
-    let Some((number, wait)) = retries.after(&error) else { return Err(error.failure) };
+    let Some((number, wait)) = retry else { return Err(error.failure) };
     agent.outbox.system(SystemEvent::ApiRetry {
         attempt: number,
         max_retries: agent.config.limits.max_retries,
@@ -87,7 +89,9 @@ pub(super) async fn ask_aside(agent: &Agent, job: &Assignment, aside: Aside<'_>)
     history.push(Role::User, vec![Block::text(aside.text)]);
     loop {
         let request = Request {
-            model: &job.model,
+            model: job.model(),
+            reasoning: Reasoning { thinking: Thinking::Least, effort: None },
+            session_id: agent.outbox.session_id(),
             system: aside.instructions,
             tools: &[],
             history: history.for_request(),
@@ -98,7 +102,7 @@ pub(super) async fn ask_aside(agent: &Agent, job: &Assignment, aside: Aside<'_>)
         match attempt(agent, job, &request, &mut cache, None).await {
             Attempt::Replied(reply) => return Ok(reply),
             Attempt::Halted(_, halt) => return Err(halt),
-            Attempt::Failed(error) => wait_to_retry(agent, job, &mut retries, error).await?,
+            Attempt::Failed(error) => wait_to_retry(agent, job, retries.after(&error), error).await?,
         }
     }
 }

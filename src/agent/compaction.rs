@@ -177,7 +177,7 @@ impl Turn<'_> {
     }
 
     fn window(&self) -> Option<u64> {
-        context::window(&self.agent.config, &self.job.model)
+        context::window(self.agent, self.job.model())
     }
 
     fn request_tokens(&self) -> u64 {

@@ -2,10 +2,9 @@
 
 use super::Agent;
 use crate::{
-    config::Config,
     history::size::tokens_of,
     protocol::{ContextCategory, ContextUsage},
-    provider::{ToolSpec, catalog},
+    provider::ToolSpec,
     support::task::blocking,
 };
 
@@ -18,8 +17,8 @@ pub struct ContextSize {
     pub(super) system_prompt: Option<u64>,
 }
 
-pub(super) fn window(config: &Config, model: &str) -> Option<u64> {
-    config.limits.context_window.or_else(|| Some(catalog::find(model)?.context_window))
+pub(super) fn window(agent: &Agent, model: &str) -> Option<u64> {
+    agent.config.limits.context_window.or_else(|| agent.facts(model).context_window)
 }
 
 /// Leaves room for the next reply and its tools' results.
@@ -35,7 +34,7 @@ impl Agent {
             Some(tokens) => tokens,
             None => tokens_of(blocking(move || super::instructions::system_prompt(&config, &policy)).await.text.len()),
         };
-        let (tools, window) = (self.tool_tokens(), window(&self.config, &model));
+        let (tools, window) = (self.tool_tokens(), window(self, &model));
         let total_tokens = size.counted.unwrap_or(system_prompt + tools + size.messages);
         let parts = [
             ("System prompt", system_prompt, "gray", "used"),

@@ -119,8 +119,8 @@ impl Conversation {
                 agent.outbox.send(Event::System(SystemFrame { event, stamp }));
                 agent.outbox.send(Event::User(summary));
             }
-            Entry::Epoch(prefix) => {
-                self.history.start_epoch();
+            Entry::Epoch { prefix, removed } => {
+                self.history.start_epoch_without(removed);
                 self.prefix = Some(prefix);
             }
             Entry::Spend(_) | Entry::Seen(_) | Entry::Settled(_) => {}

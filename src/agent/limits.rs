@@ -1,10 +1,7 @@
 //! The limits that are checked before each model call. The session's actor keeps the time limit.
 
 use super::{Agent, Assignment};
-use crate::{
-    protocol::{ErrorCode, Failure},
-    provider::catalog,
-};
+use crate::protocol::{ErrorCode, Failure};
 
 pub(super) fn check(agent: &Agent, job: &Assignment) -> Result<(), Failure> {
     let replies = job.tally.lock().replies;
@@ -17,8 +14,11 @@ pub(super) fn check(agent: &Agent, job: &Assignment) -> Result<(), Failure> {
 
 pub(super) fn check_budget(agent: &Agent, job: &Assignment) -> Result<(), Failure> {
     let Some(budget) = agent.config.limits.max_budget_usd else { return Ok(()) };
-    if catalog::find(&job.model).is_none() {
-        let message = format!("--max-budget-usd cannot be kept, since {} has no known price", job.model);
+    if !agent.facts(job.model()).is_priced() {
+        let message = format!(
+            "--max-budget-usd cannot be kept, since {} has no known price; config.toml can give one",
+            job.model()
+        );
         return Err(Failure::invalid_option(message));
     }
     if job.tally.lock().unmetered {

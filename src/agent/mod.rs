@@ -6,6 +6,7 @@ mod attempt;
 mod compaction;
 mod context;
 mod conversation;
+mod downloads;
 mod ending;
 mod halt;
 mod hooks;
@@ -15,11 +16,15 @@ mod limits;
 mod model_call;
 mod outbox;
 mod prompt;
+mod recovery;
 mod tally;
 mod tool_calls;
 mod turn;
 
-use std::sync::{Arc, atomic::AtomicBool};
+use std::sync::{
+    Arc,
+    atomic::{AtomicBool, AtomicUsize},
+};
 
 pub use assignment::{Assignment, Input, Intent};
 pub use context::ContextSize;
@@ -31,10 +36,10 @@ pub use tally::Tally;
 pub use turn::run_turn;
 
 use crate::{
-    config::{Config, Environment},
+    config::{Config, Environment, ModelFacts},
     extension::{hooks::Hooks, mcp::Servers},
     permission::Policy,
-    provider::Provider,
+    provider::{Provider, routing::Route},
     store::{Entry, Journal, Store},
     tool::{StructuredOutput, Tool, Workspace},
 };
@@ -63,6 +68,8 @@ pub struct Agent {
     pub context: Mutex<ContextSize>,
     /// No turn has run since the session opened.
     pub is_fresh: AtomicBool,
+    /// How many of those that `--file` names are in the workspace.
+    pub files_fetched: AtomicUsize,
     pub outbox: Arc<Outbox>,
     /// These two can change while a turn runs, which sees the change at its next step.
     pub policy: Mutex<Arc<Policy>>,
@@ -82,6 +89,10 @@ impl Agent {
 
     pub fn env(&self) -> Environment {
         self.env.lock().clone()
+    }
+
+    fn facts(&self, model: &str) -> ModelFacts {
+        Route::to(model, &self.config.model, &self.env()).facts()
     }
 
     fn tools(&self) -> Vec<Arc<dyn Tool>> {

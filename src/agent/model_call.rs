@@ -2,6 +2,7 @@
 
 use super::{
     attempt::{Attempt, attempt, wait_to_retry},
+    limits,
     tool_calls::Call,
     turn::Turn,
 };
@@ -20,7 +21,8 @@ const MAX_COMPACTIONS: u32 = 3;
 impl Turn<'_> {
     /// With `continues`, the reply's text adds to that of the last one, which stopped short.
     pub(super) async fn ask_model(&mut self, continues: bool) -> Result<(Stop, Vec<Call>), Failure> {
-        let (mut retries, mut compactions) = (Retries::new(self.agent.config.limits.max_retries), 0);
+        let max_retries = self.agent.config.limits.max_retries;
+        let (mut retries, mut compactions, mut has_repaired) = (Retries::new(max_retries), 0, false);
         loop {
             let news = self.news();
             self.record(news).await?;
@@ -38,7 +40,19 @@ impl Turn<'_> {
                     compactions += 1;
                     self.make_room(error.failure).await
                 }
-                Attempt::Failed(error) => wait_to_retry(self.agent, self.job, &mut retries, error).await,
+                Attempt::Failed(error) if self.repair(&error, has_repaired).await? => {
+                    has_repaired = true;
+                    Ok(())
+                }
+                Attempt::Failed(error) => {
+                    let (failures, retry) = (retries.made() + 1, retries.after(&error));
+                    if self.fall_back(&error.failure, failures, retry.is_some()) {
+                        retries = Retries::new(max_retries);
+                        limits::check_budget(self.agent, self.job)
+                    } else {
+                        wait_to_retry(self.agent, self.job, retry, error).await
+                    }
+                }
             };
             if let Err(failure) = recovery {
                 if let Some(message) = self.error_message(&failure) {
@@ -62,7 +76,9 @@ impl Turn<'_> {
         let offered = agent.offered_tools();
         let tools: Vec<_> = offered.iter().map(|tool| tool.spec()).collect();
         let request = Request {
-            model: &self.job.model,
+            model: self.job.model(),
+            reasoning: self.job.reasoning,
+            session_id: agent.outbox.session_id(),
             system: self.conversation.system_prompt.as_deref().unwrap_or_default(),
             tools: &tools,
             history: self.conversation.history.for_request(),
@@ -77,12 +93,13 @@ impl Turn<'_> {
         self.conversation.history.assign_call_ids(&mut reply.content);
         let (stop, calls) = (Stop::of(reply.stop_reason.as_deref()), Call::all_in(&reply));
         let (text, stop_reason) = (reply.text(), reply.stop_reason.clone());
+        let stop_explanation = reply.stop_explanation.take();
         self.record(self.reply_entries(reply, false)).await?;
         // A final reply with no text has no answer, and earlier text must not pass for one.
         self.keep_text(text, continues, calls.is_empty());
         let mut tally = self.job.tally.lock();
         tally.replies += 1;
-        tally.stop_reason = stop_reason;
+        (tally.stop_reason, tally.stop_explanation) = (stop_reason, stop_explanation);
         Ok((stop, calls))
     }
 

@@ -9,11 +9,12 @@ use xxhash_rust::xxh3::Xxh3Default;
 
 use super::{Input, instructions, note, turn::Turn};
 use crate::{
-    history::{image, size::tokens_of},
+    history::{image, pdf, size::tokens_of},
     protocol::{
-        Block, Content, Failure, HookDetails, HookEvent, PermissionMode, SlashCommand, SystemEvent, TurnInit, UserFrame,
+        Block, Content, Failure, HookDetails, HookEvent, MediaSource, PermissionMode, SlashCommand, SystemEvent,
+        TurnInit, UserFrame,
     },
-    provider::routing,
+    provider::routing::Route,
     store::Entry,
     support::task::blocking,
 };
@@ -103,19 +104,27 @@ impl Turn<'_> {
 
     fn new_epoch(&self) -> Option<Entry> {
         let mut hasher = Xxh3Default::new();
-        (&self.job.model, &self.conversation.system_prompt).hash(&mut hasher);
+        let (agent, env) = (self.agent, self.agent.env());
+        let route = Route::to(self.job.model(), &agent.config.model, &env);
+        (route.vendor.name, route.api, self.job.model(), self.job.reasoning).hash(&mut hasher);
+        self.conversation.system_prompt.hash(&mut hasher);
         self.agent.offered_tools().iter().for_each(|tool| tool.spec().hash(&mut hasher));
         let prefix = format!("{:016x}", hasher.finish());
-        (self.conversation.prefix.as_ref() != Some(&prefix)).then_some(Entry::Epoch(prefix))
+        (self.conversation.prefix.as_ref() != Some(&prefix)).then(|| {
+            let unmet = route.unmet(self.job.reasoning, agent.config.limits.max_output_tokens);
+            unmet.into_iter().for_each(|warning| agent.outbox.warn(warning));
+            Entry::Epoch { prefix, removed: None }
+        })
     }
 
     fn announce(&self) {
-        let agent = self.agent;
+        let (agent, env) = (self.agent, self.agent.env());
+        let key = Route::to(self.job.model(), &agent.config.model, &env).key();
         agent.outbox.system(SystemEvent::Init(Box::new(TurnInit {
             cwd: agent.config.cwd.to_string_lossy().into_owned(),
-            model: self.job.model.clone(),
+            model: self.job.model().into(),
             permission_mode: agent.policy().mode(),
-            api_key_source: routing::key_source(&agent.config.model, &self.job.model, &agent.env()).unwrap_or("none"),
+            api_key_source: key.map_or("none", |key| key.source).into(),
             claude_code_version: BASE_PROTOCOL_RELEASE,
             helmline_version: crate::VERSION,
             output_style: "default",
@@ -128,19 +137,32 @@ impl Turn<'_> {
         notices.into_iter().chain(agent.servers.take_warnings()).for_each(|notice| agent.outbox.warn(notice));
     }
 
-    /// Without our credentials, and with images that the provider will take.
+    /// Without our credentials, and with media that the provider will take.
     async fn made_fit(&self, mut content: Content) -> Content {
         let env = self.agent.env();
         content.for_each_text(|text| env.hide_secrets(text));
         let Content::Blocks(mut blocks) = content else { return content };
         for block in &mut blocks {
-            let Block::Image { source } = block else { continue };
-            let source = source.clone();
-            let fitted = self.job.halt.unless_requested(blocking(move || image::from_source(&source))).await;
+            let (kind, fit, source): (_, fn(&_) -> _, _) = match block {
+                Block::Image { source } => ("image", image::from_source, source.clone()),
+                Block::Document { source: MediaSource::Text { data } } => {
+                    env.hide_secrets(data);
+                    continue;
+                }
+                Block::Document { source } => ("attached PDF", pdf::from_source, source.clone()),
+                _ => continue,
+            };
+            let fitted = self.job.halt.unless_requested(blocking(move || fit(&source))).await;
             *block = fitted.unwrap_or_else(|halt| Err(halt.message)).unwrap_or_else(|reason| {
-                self.agent.outbox.warn(format!("an image in the prompt was left out: {reason}"));
-                Block::text(format!("[An image was left out: {reason}.]"))
+                self.agent.outbox.warn(format!("an {kind} in the prompt was left out: {reason}"));
+                Block::text(format!("[An {kind} was left out: {reason}.]"))
             });
+            let route = Route::to(self.job.model(), &self.agent.config.model, &env);
+            if matches!(block, Block::Document { .. }) && !route.takes_pdf() {
+                self.agent
+                    .outbox
+                    .warn(format!("{} takes no PDFs, so the model will not see this one", route.vendor.name));
+            }
         }
         Content::Blocks(blocks)
     }

@@ -23,6 +23,7 @@ pub struct Tally {
     /// The last text that the model wrote.
     pub text: String,
     pub stop_reason: Option<String>,
+    pub(super) stop_explanation: Option<String>,
     pub running_tools: bool,
     /// It cannot succeed without `structured_output`.
     pub owes_output: bool,

@@ -71,6 +71,7 @@ impl Turn<'_> {
         if !self.take_prompts(vec![input]).await? {
             return Ok(());
         }
+        self.fetch_files().await?;
         let (mut short_stops, mut continues_text) = (0, false);
         loop {
             self.host_is_ready().await?;
@@ -166,7 +167,10 @@ fn failure_of(stop: Stop, short_stops: u32, calls: &[Call], job: &Assignment) ->
             (ErrorCode::OutputLimit, "the replies kept hitting the model's output limit".into())
         }
         Stop::Finished | Stop::OutputLimit | Stop::Paused | Stop::ContextFull => return None,
-        Stop::Refused => (ErrorCode::Refusal, "the model refused to go on".into()),
+        Stop::Refused => {
+            let why = tally.stop_explanation.as_ref().map(|why| format!(": {why}")).unwrap_or_default();
+            (ErrorCode::Refusal, format!("the model refused to go on{why}"))
+        }
         Stop::Unknown => {
             let reason = tally.stop_reason.as_deref().unwrap_or("none");
             (ErrorCode::InvalidReply, format!("the reply stopped for an unknown reason: {reason}"))

@@ -7,7 +7,7 @@ use clap::{
     parser::ValueSource,
 };
 
-use super::list_flags;
+use super::{auth::Auth, list_flags};
 use crate::{
     frontend::print::{Format, Verbosity},
     protocol::{Failure, Options, PermissionMode},
@@ -19,7 +19,7 @@ helmline -p [OPTIONS] [PROMPT]                                               one
 
 const AFTER_HELP: &str = "\
 A flag can also be set as HELMLINE_<FLAG>, such as HELMLINE_MAX_TURNS=20.
-Keys come from ANTHROPIC_API_KEY or OPENAI_API_KEY.";
+Keys come from variables such as ANTHROPIC_API_KEY and OPENAI_API_KEY, or from `helmline auth login`.";
 
 /// Commands of similar tools, which must not be sent to a model as a prompt.
 const NOT_OURS: [&str; 3] = ["install", "update", "upgrade"];
@@ -74,6 +74,13 @@ pub(super) struct Arguments {
     #[command(flatten)]
     pub options: Options,
 
+    /// The same as --thinking-enabled=false
+    #[arg(long, overrides_with = "thinking_enabled", help_heading = "Model")]
+    no_thinking_enabled: bool,
+    /// The Claude SDKs' spelling of --thinking-enabled
+    #[arg(long, value_parser = ["adaptive", "enabled", "disabled"], hide = true)]
+    thinking: Option<String>,
+
     /// The same as --permission-mode plan
     #[arg(long, help_heading = "Permissions")]
     plan: bool,
@@ -90,6 +97,9 @@ pub(super) struct Arguments {
 pub(super) enum Subcommand {
     /// Print the protocol's JSON Schema
     Schema,
+    /// Store, list and remove API keys
+    #[command(subcommand)]
+    Auth(Auth),
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -115,6 +125,9 @@ impl Arguments {
         let prompt_order =
             source("system_prompt").zip(source("system_prompt_file")).map(|(text, file)| text.cmp(&file));
         let mut arguments = Self::from_arg_matches_mut(&mut matches).unwrap_or_else(|error| error.exit());
+        let spelt_otherwise = arguments.thinking.as_ref().map(|mode| mode != "disabled");
+        let thinks = arguments.no_thinking_enabled.then_some(false).or(spelt_otherwise);
+        arguments.options.thinking_enabled = thinks.or(arguments.options.thinking_enabled);
         // A mode on the command line beats a shorthand in a variable.
         let named_mode = arguments.options.permission_mode;
         if shorthand_source >= mode_source {
@@ -136,6 +149,11 @@ impl Arguments {
         if let Some(word) = arguments.words.as_deref().filter(|word| NOT_OURS.contains(word) && !arguments.print) {
             let message = format!("there is no {word} command; install and update helmline with your package manager");
             return Err(Failure::invalid_option(message));
+        }
+        if arguments.words.as_deref() == Some("setup-token") && !arguments.print {
+            return Err(Failure::invalid_option(
+                "there is no setup-token command; store a key with `helmline auth login`",
+            ));
         }
         match prompt_order {
             Some(Ordering::Equal) => return Err(Failure::invalid_option("give --system-prompt or its file, not both")),

@@ -8,6 +8,7 @@ const TOOL_LISTS: [&str; 5] =
     ["--tools", "--allowed-tools", "--allowedTools", "--disallowed-tools", "--disallowedTools"];
 
 const FOLDER_LIST: &str = "--add-dir";
+const FILE_LIST: &str = "--file";
 
 /// Writes each further item as a flag of its own, which leaves clap nothing to guess.
 pub(super) fn attach_items(words: Vec<OsString>) -> Result<Vec<OsString>, Failure> {
@@ -15,7 +16,8 @@ pub(super) fn attach_items(words: Vec<OsString>) -> Result<Vec<OsString>, Failur
     let mut words = words.into_iter().peekable();
     while let Some(word) = words.next() {
         let text = word.to_str().unwrap_or_default();
-        let list = TOOL_LISTS.into_iter().chain([FOLDER_LIST]).find(|flag| text.split('=').next() == Some(flag));
+        let list =
+            TOOL_LISTS.into_iter().chain([FOLDER_LIST, FILE_LIST]).find(|flag| text.split('=').next() == Some(flag));
         let (ends_flags, value_follows) = (text == "--", list == Some(text));
         attached.push(word);
         if ends_flags {
@@ -36,6 +38,9 @@ pub(super) fn attach_items(words: Vec<OsString>) -> Result<Vec<OsString>, Failur
 fn is_item(word: &str, flag: &str) -> Result<bool, Failure> {
     if flag == FOLDER_LIST {
         return Ok(!word.starts_with('-') && std::path::Path::new(word).is_dir());
+    }
+    if flag == FILE_LIST {
+        return Ok(word.starts_with("file") && word.contains(':') && !word.contains(char::is_whitespace));
     }
     let items = split_list(&[word]);
     let name = |item: &str| item.split('(').next().unwrap_or_default().to_owned();

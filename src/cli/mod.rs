@@ -1,6 +1,7 @@
 //! The command line: reads the arguments, and starts the front end that they ask for.
 
 mod arguments;
+mod auth;
 mod list_flags;
 mod logging;
 mod prompt;
@@ -47,6 +48,10 @@ fn run(words: Vec<OsString>) -> Result<u8, Failure> {
     let _log = logging::start(arguments.debug.as_deref(), arguments.debug_file.as_deref())?;
     host::guard_memory();
     let shared = Shared::new(Environment::new(std::env::vars_os()));
+    if let Some(Subcommand::Auth(command)) = &arguments.subcommand {
+        let (report, code) = auth::run(command, &shared.env)?;
+        return print_line(&report).map(|_| code);
+    }
     let mut options = arguments.options.clone();
     config::inline_files(&mut options)?;
     let parts = Parts::assemble(options.clone(), &shared)?;

@@ -7,13 +7,21 @@ use std::{
     sync::Arc,
 };
 
+use super::credentials::StoredKeys;
 use crate::protocol::Failure;
 
 /// Variables that hold helmline's own credentials.
-const CREDENTIALS: [&str; 6] = [
+const CREDENTIALS: [&str; 13] = [
     "ANTHROPIC_API_KEY",
     "ANTHROPIC_AUTH_TOKEN",
+    "ANTHROPIC_CUSTOM_HEADERS",
     "OPENAI_API_KEY",
+    "OPENROUTER_API_KEY",
+    "MINIMAX_API_KEY",
+    "DASHSCOPE_API_KEY",
+    "DEEPSEEK_API_KEY",
+    "GEMINI_API_KEY",
+    "OLLAMA_API_KEY",
     "LOCAL_API_KEY",
     "CLAUDE_CODE_OAUTH_TOKEN",
     "CLAUDE_CODE_SESSION_ACCESS_TOKEN",
@@ -28,8 +36,11 @@ pub struct Environment {
     inherited: Arc<BTreeMap<OsString, OsString>>,
     changes: Arc<BTreeMap<String, Option<String>>>,
     passed_on: Arc<[String]>,
-    /// Keys that were rotated out may still be valid.
-    former_secrets: Arc<Vec<String>>,
+    stored_keys: Arc<StoredKeys>,
+    /// More variables that hold credentials.
+    secret_names: Arc<[String]>,
+    /// Credentials that are in no variable, such as a key that was rotated out and may still be valid.
+    other_secrets: Arc<Vec<String>>,
 }
 
 impl Environment {
@@ -42,6 +53,18 @@ impl Environment {
     /// A copy whose commands may see the credentials in `names`.
     pub fn passing(&self, names: Vec<String>) -> Self {
         Self { passed_on: names.into(), ..self.clone() }
+    }
+
+    pub fn with_stored_keys(&self, keys: StoredKeys) -> Self {
+        Self { stored_keys: Arc::new(keys), ..self.clone() }
+    }
+
+    pub(super) fn with_secrets(self, names: Vec<String>, values: Vec<String>) -> Self {
+        Self { secret_names: names.into(), other_secrets: Arc::new(values), ..self }
+    }
+
+    pub fn stored_key(&self, provider: &str) -> Option<&str> {
+        self.stored_keys.get(provider).map(String::as_str)
     }
 
     /// An empty variable counts as unset.
@@ -77,8 +100,8 @@ impl Environment {
         }
         for (name, value) in changes {
             let former = self.get(&name).filter(|_| self.withholds(name.as_ref())).map(str::to_owned);
-            if let Some(former) = former.filter(|former| !self.former_secrets.contains(former)) {
-                Arc::make_mut(&mut self.former_secrets).push(former);
+            if let Some(former) = former.filter(|former| !self.other_secrets.contains(former)) {
+                Arc::make_mut(&mut self.other_secrets).push(former);
             }
             Arc::make_mut(&mut self.changes).insert(name, value);
         }
@@ -95,8 +118,8 @@ impl Environment {
 
     /// Replaces our credentials in text that is about to be shown or stored.
     pub fn hide_secrets(&self, text: &mut String) {
-        let current = CREDENTIALS.iter().filter(|name| self.withholds(name.as_ref())).filter_map(|name| self.get(name));
-        for secret in current.chain(self.former_secrets.iter().map(String::as_str)) {
+        let others = self.other_secrets.iter().chain(self.stored_keys.values()).map(String::as_str);
+        for secret in self.withheld().filter_map(|name| self.get(name)).chain(others) {
             if secret.len() >= MIN_SECRET_BYTES && secret.is_ascii() {
                 hide(secret, text);
             }
@@ -104,7 +127,12 @@ impl Environment {
     }
 
     fn withholds(&self, name: &OsStr) -> bool {
-        CREDENTIALS.iter().any(|secret| name == *secret) && !self.passed_on.iter().any(|passed| name == passed.as_str())
+        self.withheld().any(|secret| name == secret)
+    }
+
+    fn withheld(&self) -> impl Iterator<Item = &str> {
+        let all = CREDENTIALS.into_iter().chain(self.secret_names.iter().map(String::as_str));
+        all.filter(|name| !self.passed_on.iter().any(|passed| passed == name))
     }
 }
 

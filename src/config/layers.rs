@@ -18,6 +18,7 @@ pub fn overlay(weaker: &Options, stronger: &Options) -> Result<Options, Failure>
     }
     if weaker.provider.is_some() && stronger.provider.is_some() && weaker.provider != stronger.provider {
         fields.remove("base_url");
+        fields.remove("api");
     }
     fields.extend(to_fields(stronger)?);
     let both = [weaker, stronger];

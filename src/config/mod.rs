@@ -1,10 +1,14 @@
 //! Options, settings files and the environment, resolved once into plain values.
 
+pub mod credentials;
 mod discovery;
 mod environment;
 mod layers;
 mod lists;
+mod model;
+mod model_facts;
 mod permissions;
+mod profiles;
 mod settings;
 mod start;
 
@@ -17,7 +21,10 @@ pub use discovery::Discovery;
 pub use environment::Environment;
 pub use layers::{inline_files, overlay};
 pub use lists::split_list;
+pub use model::{ModelConfig, Reasoning, Thinking};
+pub use model_facts::{ModelFacts, Prices};
 pub use permissions::{PermissionConfig, RuleText};
+use profiles::UserConfig;
 pub use settings::{settings_path, untrusted_notice};
 pub use start::{Resume, Start, checked_name, choose_a_session, without_session_choice};
 use uuid::Uuid;
@@ -54,16 +61,6 @@ pub struct Config {
 }
 
 #[derive(Debug, Clone)]
-pub struct ModelConfig {
-    pub model: Option<String>,
-    /// What an untrusted repository asks for.
-    pub suggested_model: Option<String>,
-    pub provider: Option<String>,
-    pub base_url: Option<String>,
-    pub replay: Option<PathBuf>,
-}
-
-#[derive(Debug, Clone)]
 pub struct Limits {
     pub max_turns: u32,
     pub max_budget_usd: Option<f64>,
@@ -88,14 +85,24 @@ impl Config {
         let mut layers = settings::load(&discovery, &cwd, &home, options.settings.as_deref())?;
         // An untrusted file cannot override the user's own choices, even harmless ones.
         layers.sort_by_key(|layer| !layer.untrusted);
-        let mut options = layers.iter().try_rfold(options, |stronger, layer| overlay(&layer.options, &stronger))?;
+        let with_settings =
+            |options| layers.iter().try_rfold(options, |stronger, layer| overlay(&layer.options, &stronger));
+        let (user, mut merged) = (UserConfig::load(&home)?, with_settings(options.clone())?);
+        let profile = user.profile(&merged)?;
+        if profile.options() != Options::default() {
+            merged = with_settings(overlay(&profile.options(), &options)?)?;
+        }
+        let mut options = merged;
         inline_files(&mut options)?;
         let mut notices: Vec<String> = layers.iter().flat_map(|layer| layer.notices.clone()).collect();
         notices.extend(discovery.project.then(|| unused_servers(&cwd, discovery.trusted)).flatten());
         let temporary =
             Path::new(env.get("TMPDIR").unwrap_or("/tmp")).join(format!("helmline-{}", Uuid::new_v4().simple()));
         let permissions = PermissionConfig::resolve(&options, &layers, &cwd, env)?;
-        let mut env = env.passing(options.pass_env.take().unwrap_or_default());
+        let mut env = env
+            .passing(options.pass_env.take().unwrap_or_default())
+            .with_stored_keys(credentials::load(&home)?)
+            .with_secrets(user.key_variables(), user.secret_header_values());
         env.update(options.env.take().into_iter().flatten().map(|(name, value)| (name, Some(value))))?;
         let tools = options.tools.as_deref().map(split_list);
         Ok(Self {
@@ -109,11 +116,8 @@ impl Config {
             permissions,
             tools: tools.filter(|names| !names.iter().any(|name| name == "default")),
             model: ModelConfig {
-                model: options.model.filter(|model| !model.is_empty()),
                 suggested_model: layers.into_iter().rev().find_map(|layer| layer.suggested_model),
-                provider: options.provider,
-                base_url: options.base_url,
-                replay: options.replay,
+                ..ModelConfig::resolve(&options, profile, user, &env)?
             },
             system_prompt: options.system_prompt,
             append_system_prompt: options.append_system_prompt,
@@ -171,7 +175,7 @@ fn real_folder(path: &Path, role: &str) -> Result<PathBuf, Failure> {
     }
 }
 
-fn home_folder(env: &Environment) -> Result<PathBuf, Failure> {
+pub fn home_folder(env: &Environment) -> Result<PathBuf, Failure> {
     let named = env.get("HELMLINE_HOME").or_else(|| env.get("CLAUDE_CONFIG_DIR")).map(PathBuf::from);
     // A Claude SDK keeps its rules and history in its own folder, and reads them back from there.
     let own_name = if env.launched_by_claude_sdk() { ".claude" } else { ".helmline" };

@@ -18,7 +18,10 @@ use crate::{
 const MAX_FILE_BYTES: usize = 4 << 20;
 
 /// Options that can neither run a command, widen a permission, nor change the environment or the endpoint.
-const HARMLESS_OPTIONS: [&str; 9] = [
+const HARMLESS_OPTIONS: [&str; 12] = [
+    "effort",
+    "thinking_enabled",
+    "max_thinking_tokens",
     "max_turns",
     "max_budget_usd",
     "timeout",
@@ -140,7 +143,7 @@ fn read_named(path: &str) -> Result<String, Failure> {
     text::read_file(path.as_ref(), MAX_FILE_BYTES).map_err(|error| unreadable(path, &error))
 }
 
-fn read_if_present(path: &Path) -> io::Result<Option<String>> {
+pub(super) fn read_if_present(path: &Path) -> io::Result<Option<String>> {
     match path.metadata() {
         Ok(metadata) if metadata.is_file() => text::read_file(path, MAX_FILE_BYTES).map(Some),
         Ok(_) => Err(io::Error::other("it is not a regular file")),

@@ -28,10 +28,13 @@ pub enum Control {
     Describe,
     Interrupt {
         cancel_queued: bool,
+        /// The uuid of a prompt that the running turn must answer.
+        only_for: Option<String>,
     },
     /// Takes the prompt with this uuid out of the queue.
     Withdraw(String),
     SetModel(Option<String>),
+    SetMaxThinkingTokens(Option<u64>),
     SetPermissionMode(PermissionMode),
     UpdateEnvironment(BTreeMap<String, Option<String>>),
     StopTask(String),

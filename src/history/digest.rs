@@ -61,6 +61,7 @@ fn as_text(role: Role, block: &Block) -> Option<String> {
     Some(match block {
         Block::Text { text } => format!("[{role:?}] {text}"),
         Block::Image { .. } => "[An image]".into(),
+        Block::Document { .. } => "[A PDF]".into(),
         Block::ToolUse(call) => {
             format!("[Call of {}] {}", call.name, clip_middle(&call.input.to_string(), TOOL_TEXT_BYTES))
         }

@@ -7,7 +7,7 @@ use image::{
     DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader, Rgb, RgbImage, codecs::jpeg::JpegEncoder,
 };
 
-use crate::protocol::{Block, ImageSource};
+use crate::protocol::{Block, MediaSource};
 
 /// The limit that providers set once a request holds many images.
 const MAX_SIDE: u32 = 2000;
@@ -24,19 +24,23 @@ pub fn is_image(start: &[u8]) -> bool {
 pub fn from_bytes(bytes: &[u8]) -> Result<Block, String> {
     let (format, bytes) =
         fit(bytes).map_err(|error| format!("it is not a readable PNG, JPEG, GIF or WebP ({error})"))?;
-    let source = ImageSource::Base64 { media_type: format.to_mime_type().into(), data: BASE64.encode(bytes) };
+    let source = MediaSource::Base64 { media_type: format.to_mime_type().into(), data: BASE64.encode(bytes) };
     Ok(Block::Image { source })
 }
 
 /// The same for an image that a host sent, whatever media type it claimed.
-pub fn from_source(source: &ImageSource) -> Result<Block, String> {
+pub fn from_source(source: &MediaSource) -> Result<Block, String> {
+    from_bytes(&decode(source)?)
+}
+
+pub(super) fn decode(source: &MediaSource) -> Result<Vec<u8>, String> {
     match source {
-        ImageSource::Base64 { data, .. } => {
+        MediaSource::Base64 { data, .. } => {
             let digits: Vec<u8> = data.bytes().filter(|byte| !byte.is_ascii_whitespace()).collect();
-            from_bytes(&BASE64.decode(digits).map_err(|error| format!("its data is not base64 ({error})"))?)
+            BASE64.decode(digits).map_err(|error| format!("its data is not base64 ({error})"))
         }
-        // The provider would fetch it again for every request, and refuse them all once the link died.
-        ImageSource::Url { .. } => Err("images by URL are not supported; send the data as base64".into()),
+        // The provider would fetch a URL again for every request, and refuse them all once the link died.
+        _ => Err("its source is not supported; send the data as base64".into()),
     }
 }
 

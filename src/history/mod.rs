@@ -3,12 +3,14 @@
 mod call_ids;
 pub mod digest;
 pub mod image;
+pub mod pdf;
 mod repair;
 pub mod size;
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use call_ids::CallIds;
+pub use repair::{MediaRemoval, medium_bytes};
 use serde::{Deserialize, Serialize};
 
 use crate::protocol::{Block, Role, Usage};
@@ -28,7 +30,7 @@ pub struct History {
     call_ids: CallIds,
     /// Calls that still lack a result: the id that they came with, and the id that they have here.
     unanswered: Vec<(String, String)>,
-    images: repair::ImageLoad,
+    media: repair::MediaLoad,
     size: size::Size,
 }
 

@@ -1,41 +1,85 @@
 //! The rules that keep a history valid. They apply block by block, so a resumed history equals the live one.
 
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{History, Message, call_ids::is_identifier};
-use crate::protocol::{Block, Content, ImageSource, Role, ToolResult};
+use crate::protocol::{Block, Content, MediaSource, Role, ToolResult};
 
 const LOST_RESULT: &str =
     "No result was recorded: the session stopped first. The call may or may not have run; check before repeating it.";
 const MAX_TOOL_NAME_BYTES: usize = 64;
 
 /// Providers refuse a request with over 100 images or over 32 MB.
-const MAX_IMAGES: usize = 90;
-const MAX_IMAGE_BYTES: usize = 20 << 20;
+const MAX_MEDIA: usize = 90;
+const MAX_MEDIA_BYTES: usize = 20 << 20;
 
 #[derive(Debug, Default)]
-pub(super) struct ImageLoad {
+pub(super) struct MediaLoad {
     count: usize,
     bytes: usize,
 }
 
+/// Which images and PDFs go, after a provider has refused one.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum MediaRemoval {
+    /// Those of the last message that has any.
+    Latest,
+    All,
+}
+
+impl Message {
+    pub fn has_media(&self) -> bool {
+        self.content.iter().any(|block| match block {
+            Block::ToolResult(ToolResult { content: Content::Blocks(parts), .. }) => parts.iter().any(Block::is_media),
+            block => block.is_media(),
+        })
+    }
+
+    pub fn for_each_medium(&mut self, mut visit: impl FnMut(&mut Block)) {
+        self.content.iter_mut().for_each(|block| for_each_medium(block, &mut visit));
+    }
+}
+
 impl History {
+    pub fn has_thinking(&self) -> bool {
+        self.messages.iter().flat_map(|message| &message.content).any(is_thinking)
+    }
+
+    pub fn has_media(&self) -> bool {
+        self.media.count > 0
+    }
+
+    /// Starts an epoch, without the media that a provider has refused.
+    pub fn start_epoch_without(&mut self, removed: Option<MediaRemoval>) {
+        let count = removed.map_or(0, |removed| if removed == MediaRemoval::All { usize::MAX } else { 1 });
+        for message in self.messages.iter_mut().rev().filter(|message| count > 0 && message.has_media()).take(count) {
+            message.for_each_medium(|medium| {
+                self.media.count -= 1;
+                self.media.bytes -= medium_bytes(medium);
+                *medium = Block::text("[An image or PDF was removed, since the provider refused it.]");
+            });
+        }
+        self.start_epoch();
+    }
+
     pub(super) fn admit(&mut self, role: Role, mut block: Block) {
         if !make_acceptable(role, &mut block) {
             return;
         }
         self.size.bytes += super::size::bytes_of(&block);
-        for_each_image(&mut block, &mut |image| {
-            self.images.count += 1;
-            self.images.bytes += image_bytes(image);
+        for_each_medium(&mut block, &mut |medium| {
+            self.media.count += 1;
+            self.media.bytes += medium_bytes(medium);
         });
         match block {
             Block::ToolResult(result) => self.answer(result),
             block if role == Role::User => self.last_content(Role::User).push(block),
             block => self.continue_reply(block),
         }
-        if self.images.count > MAX_IMAGES || self.images.bytes > MAX_IMAGE_BYTES {
-            self.drop_old_images();
+        if self.media.count > MAX_MEDIA || self.media.bytes > MAX_MEDIA_BYTES {
+            self.drop_old_media();
         }
     }
 
@@ -79,19 +123,20 @@ impl History {
     }
 
     /// Keeps the newest half of the limit, so that the cache is not lost again with the next image.
-    fn drop_old_images(&mut self) {
-        let mut kept = ImageLoad::default();
+    fn drop_old_media(&mut self) {
+        let mut kept = MediaLoad::default();
         for block in self.messages.iter_mut().rev().flat_map(|message| message.content.iter_mut().rev()) {
-            for_each_image(block, &mut |image| {
-                if kept.count < MAX_IMAGES / 2 && kept.bytes + image_bytes(image) <= MAX_IMAGE_BYTES / 2 {
+            for_each_medium(block, &mut |medium| {
+                if kept.count < MAX_MEDIA / 2 && kept.bytes + medium_bytes(medium) <= MAX_MEDIA_BYTES / 2 {
                     kept.count += 1;
-                    kept.bytes += image_bytes(image);
+                    kept.bytes += medium_bytes(medium);
                 } else {
-                    *image = Block::text("[An earlier image was removed to keep the request within its limits.]");
+                    *medium =
+                        Block::text("[An earlier image or PDF was removed to keep the request within its limits.]");
                 }
             });
         }
-        self.images = kept;
+        self.media = kept;
         self.start_epoch();
     }
 }
@@ -104,7 +149,13 @@ pub(super) fn is_thinking(block: &Block) -> bool {
 fn make_acceptable(role: Role, block: &mut Block) -> bool {
     match block {
         Block::Text { text } => !text.trim().is_empty(),
-        Block::Image { .. } => role == Role::User,
+        Block::Document { source: MediaSource::Text { data } } => {
+            *block = Block::text(std::mem::take(data));
+            make_acceptable(role, block)
+        }
+        Block::Image { source } | Block::Document { source } => {
+            role == Role::User && matches!(source, MediaSource::Base64 { .. } | MediaSource::Url { .. })
+        }
         Block::Thinking { signature, .. } => role == Role::Assistant && !signature.is_empty(),
         Block::RedactedThinking { .. } => role == Role::Assistant,
         Block::ToolUse(call) => {
@@ -133,16 +184,24 @@ fn make_acceptable(role: Role, block: &mut Block) -> bool {
     }
 }
 
-fn for_each_image(block: &mut Block, visit: &mut impl FnMut(&mut Block)) {
+fn for_each_medium(block: &mut Block, visit: &mut impl FnMut(&mut Block)) {
     match block {
-        Block::Image { .. } => visit(block),
+        Block::Image { .. } | Block::Document { .. } => visit(block),
         Block::ToolResult(ToolResult { content: Content::Blocks(parts), .. }) => {
-            parts.iter_mut().for_each(|part| for_each_image(part, visit));
+            parts.iter_mut().for_each(|part| for_each_medium(part, visit));
         }
         _ => {}
     }
 }
 
-fn image_bytes(image: &Block) -> usize {
-    if let Block::Image { source: ImageSource::Base64 { data, .. } } = image { data.len() } else { 0 }
+pub fn medium_bytes(block: &Block) -> usize {
+    match block {
+        Block::Image { source } | Block::Document { source } => match source {
+            MediaSource::Base64 { data: text, .. }
+            | MediaSource::Url { url: text }
+            | MediaSource::Text { data: text } => text.len(),
+            MediaSource::Unknown => 0,
+        },
+        _ => 0,
+    }
 }

@@ -8,6 +8,8 @@ use crate::protocol::{Block, Content, Usage};
 pub const BYTES_PER_TOKEN: usize = 4;
 /// About what providers charge for the largest image that we send.
 const IMAGE_BYTES: usize = 2500 * BYTES_PER_TOKEN;
+/// Most of a PDF is fonts and pictures. The provider's count replaces this guess after one request.
+const PDF_BYTES_PER_TEXT_BYTE: usize = 40;
 const BLOCK_OVERHEAD_BYTES: usize = 32;
 
 #[derive(Debug, Default)]
@@ -65,6 +67,7 @@ pub fn bytes_of(block: &Block) -> usize {
                 text.len()
             }
             Block::Image { .. } => IMAGE_BYTES,
+            Block::Document { .. } => IMAGE_BYTES + super::medium_bytes(block) / PDF_BYTES_PER_TEXT_BYTE,
             Block::ToolUse(call) => value_bytes(&call.input),
             Block::ToolResult(result) => match &result.content {
                 Content::Text(text) => text.len(),

@@ -7,11 +7,11 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::{
-    CallError, ReplyBuilder, Request, ToolSpec,
+    CallError, ReplyBuilder, Request,
     body::{open_list, write_item},
-    catalog,
     http::{Api, Decoder},
-    routing::Key,
+    parts,
+    routing::{Key, Route},
     stream_event::StreamEvent,
 };
 use crate::{
@@ -20,22 +20,7 @@ use crate::{
     support::json,
 };
 
-/// Providers count the requested output against rate limits and the context, so the default is not the maximum.
-const DEFAULT_OUTPUT_TOKENS: u64 = 64_000;
-const UNKNOWN_MODEL_OUTPUT_TOKENS: u64 = 32_000;
-
 pub(super) struct Messages;
-
-#[derive(Serialize)]
-struct Head<'a> {
-    model: &'a str,
-    max_tokens: u64,
-    stream: bool,
-    #[serde(skip_serializing_if = "<[_]>::is_empty")]
-    tools: &'a [&'a ToolSpec],
-    #[serde(skip_serializing_if = "Option::is_none")]
-    system: Option<[Marked<'a>; 1]>,
-}
 
 /// A block, with a mark if the provider should cache the request up to it.
 #[derive(Serialize)]
@@ -64,33 +49,42 @@ impl Api for Messages {
     fn add_headers(&self, request: RequestBuilder, key: Option<Key>) -> RequestBuilder {
         let request = request.header("anthropic-version", "2023-06-01");
         match key {
-            Some(key) if key.variable.ends_with("_TOKEN") => request.bearer_auth(key.value),
+            Some(key) if key.source.ends_with("_TOKEN") => request.bearer_auth(key.value),
             Some(key) => request.header("x-api-key", key.value),
             None => request,
         }
     }
 
-    fn write_head(&self, request: &Request, out: &mut Vec<u8>) {
-        let default_tokens = catalog::find(request.model)
-            .map_or(UNKNOWN_MODEL_OUTPUT_TOKENS, |model| model.max_output_tokens.min(DEFAULT_OUTPUT_TOKENS));
-        let system = Block::text(request.system);
-        let head = Head {
-            model: request.model,
-            max_tokens: request.max_output_tokens.unwrap_or(default_tokens),
-            stream: true,
-            tools: request.tools,
-            system: (!request.system.is_empty()).then(|| [marked(&system, true)]),
-        };
+    fn files_path(&self) -> &'static str {
+        "/v1/files"
+    }
+
+    fn write_head(&self, route: &Route, request: &Request, out: &mut Vec<u8>) {
+        let mut head = parts::head(route, request, "max_tokens");
+        if !request.tools.is_empty() {
+            head["tools"] = json!(request.tools);
+        }
+        if !request.system.is_empty() {
+            head["system"] = json!([marked(&Block::text(request.system), true)]);
+        }
         open_list(out, &head, "messages");
     }
 
-    fn write_message(&self, message: &Message, is_last: bool, out: &mut Vec<u8>) {
+    fn write_message(&self, route: &Route, message: &Message, is_last: bool, out: &mut Vec<u8>) {
+        let mut message = Cow::Borrowed(message);
+        if !route.takes_pdf() && message.has_media() {
+            message.to_mut().for_each_medium(|medium| {
+                if let Block::Document { .. } = medium {
+                    *medium = Block::text(parts::PDF_LEFT_OUT);
+                }
+            });
+        }
         let blocks = message.content.iter().zip(1..);
         let content = blocks.map(|(block, number)| marked(block, is_last && number == message.content.len())).collect();
         write_item(out, &MarkedMessage { role: message.role, content });
     }
 
-    fn decoder(&self) -> Box<dyn Decoder> {
+    fn decoder(&self, _route: &Route, _request: &Request) -> Box<dyn Decoder> {
         Box::new(Messages)
     }
 }

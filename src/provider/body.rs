@@ -2,7 +2,7 @@
 
 use bytes::Bytes;
 
-use super::{Request, http::Api};
+use super::{Request, routing::Route};
 use crate::history::Epoch;
 
 /// The start of a session's last request.
@@ -15,20 +15,23 @@ pub struct BodyCache {
 
 impl BodyCache {
     /// The body, in two parts.
-    pub(super) fn encode(&mut self, vendor: &'static str, api: &dyn Api, request: &Request) -> [Bytes; 2] {
+    pub(super) fn encode(&mut self, route: &Route, request: &Request) -> [Bytes; 2] {
+        let api = route.wire();
         // This takes the buffer back without a copy, unless an abandoned request still holds it.
         let mut prefix = Vec::from(std::mem::take(&mut self.bytes));
-        let wanted = Some((request.history.epoch, vendor));
+        let wanted = Some((request.history.epoch, route.vendor.name));
         if self.made_for.take() != wanted {
             prefix.clear();
             self.message_count = 0;
-            api.write_head(request, &mut prefix);
+            api.write_head(route, request, &mut prefix);
         }
         let mut tail = Vec::new();
         if let Some((last, settled)) = request.history.messages.split_last() {
-            settled[self.message_count..].iter().for_each(|message| api.write_message(message, false, &mut prefix));
+            settled[self.message_count..]
+                .iter()
+                .for_each(|message| api.write_message(route, message, false, &mut prefix));
             self.message_count = settled.len();
-            api.write_message(last, true, &mut tail);
+            api.write_message(route, last, true, &mut tail);
         }
         close_list(&mut tail);
         (self.bytes, self.made_for) = (prefix.into(), wanted);

@@ -31,7 +31,20 @@ const OVERFLOW_PHRASES: [&str; 11] = [
     "exceeds the available context size",
 ];
 
-const SPENT_QUOTA_PHRASES: [&str; 2] = ["insufficient_quota", "spend_limit_reached"];
+const SPENT_QUOTA_PHRASES: [&str; 5] = [
+    "insufficient_quota",
+    "spend_limit_reached",
+    "arrearage",
+    "credit balance is too low",
+    "specified api usage limits",
+];
+
+/// A kind of item in the history for which a provider may refuse a whole request.
+#[derive(Debug, Clone, Copy)]
+pub enum Refused {
+    Reasoning,
+    Media,
+}
 
 impl From<Failure> for CallError {
     fn from(failure: Failure) -> Self {
@@ -40,6 +53,16 @@ impl From<Failure> for CallError {
 }
 
 impl CallError {
+    /// Providers have no code for this, so it goes by their words.
+    pub fn refuses(&self, kind: Refused) -> bool {
+        let words: &[&str] = match kind {
+            Refused::Reasoning => &["signature", "thinking", "encrypted", "reasoning", "different conversation"],
+            Refused::Media => &["image", "pdf", "document", "file_data", "input_file", "multimodal", "vision"],
+        };
+        let message = self.failure.message.to_ascii_lowercase();
+        self.failure.code == ErrorCode::InvalidRequest && words.iter().any(|word| message.contains(word))
+    }
+
     /// A failure after the provider may have started work.
     pub(super) fn midway(code: ErrorCode, message: impl Into<String>) -> Self {
         Self { unbilled: false, ..Failure::new(code, message).into() }
@@ -67,15 +90,18 @@ impl CallError {
 
     /// An error inside a stream, whose HTTP status was already 200.
     pub(super) fn from_event(error: &Value) -> Self {
-        let status = match (error["code"].as_u64().and_then(|code| code.try_into().ok()), error["type"].as_str()) {
+        let kind = error["type"].as_str().filter(|kind| *kind != "error").or(error["code"].as_str());
+        let status = match (error["code"].as_u64().and_then(|code| code.try_into().ok()), kind) {
             (Some(code @ 400..600), _) => code,
-            (_, Some("invalid_request_error")) => 400,
+            (_, Some(kind)) if ["invalid_", "image_", "unsupported_"].iter().any(|start| kind.starts_with(start)) => {
+                400
+            }
             (_, Some("request_too_large")) => 413,
             (_, Some("authentication_error")) => 401,
             (_, Some("billing_error")) => 402,
             (_, Some("permission_error")) => 403,
             (_, Some("not_found_error")) => 404,
-            (_, Some("rate_limit_error")) => 429,
+            (_, Some("rate_limit_error" | "rate_limit_exceeded")) => 429,
             (_, Some("overloaded_error")) => 529,
             _ => 500,
         };
@@ -96,6 +122,8 @@ fn classify(status: u16, body: &str) -> ErrorCode {
         401 => ErrorCode::AuthenticationFailed,
         402 => ErrorCode::BillingError,
         403 => ErrorCode::Forbidden,
+        // A model without vision: llama.cpp answers 500, and OpenRouter 404.
+        _ if body.contains("image input") => ErrorCode::InvalidRequest,
         404 if body.contains("model") => ErrorCode::ModelNotFound,
         _ if mentions(&SPENT_QUOTA_PHRASES) => ErrorCode::BillingError,
         429 => ErrorCode::RateLimit,

@@ -1,12 +1,12 @@
 //! What all HTTP APIs share: the client, sending a request, and reading server-sent events within limits.
 
-use std::{error::Error, sync::Arc, time::Duration};
+use std::{error::Error, fs::File, io::Write, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use bytes::Bytes;
 use futures_util::{Stream, StreamExt, stream};
 use reqwest::{
-    Client, RequestBuilder, Response, Url,
+    Client, Method, RequestBuilder, Response, Url,
     header::{CONTENT_LENGTH, CONTENT_TYPE},
 };
 use sse_stream::SseByteStream;
@@ -17,34 +17,43 @@ use tokio::{
 
 use super::{
     BodyCache, CallError, Provider, ReplyBuilder, Request,
-    routing::{self, Key},
+    routing::{Key, Route},
 };
 use crate::{
-    config::ModelConfig,
+    config::{Environment, ModelConfig},
     history::Message,
     protocol::{ErrorCode, Failure},
     support::{task::blocking, text},
 };
 
+const CERTIFICATE_HINT: &str = "certificates come from the system, or from SSL_CERT_FILE and SSL_CERT_DIR if set";
 const CONNECT_LIMIT: Duration = Duration::from_secs(10);
 /// These two end a stream that keeps sending and never finishes.
 const MAX_STREAM_TIME: Duration = Duration::from_secs(3600);
 const MAX_STREAM_BYTES: usize = 256 << 20;
+const MAX_DOWNLOAD_BYTES: usize = 512 << 20;
+const DOWNLOAD_IDLE_LIMIT: Duration = Duration::from_secs(60);
 const MAX_ERROR_BODY_BYTES: usize = 64 << 10;
 
 /// One wire format.
 pub(super) trait Api: Sync {
     fn path(&self) -> &'static str;
 
-    fn add_headers(&self, request: RequestBuilder, key: Option<Key>) -> RequestBuilder;
+    fn add_headers(&self, request: RequestBuilder, key: Option<Key>) -> RequestBuilder {
+        key.into_iter().fold(request, |request, key| request.bearer_auth(key.value))
+    }
+
+    fn files_path(&self) -> &'static str {
+        "/files"
+    }
 
     /// Writes the body up to its first message.
-    fn write_head(&self, request: &Request, out: &mut Vec<u8>);
+    fn write_head(&self, route: &Route, request: &Request, out: &mut Vec<u8>);
 
-    /// Writes one or more list items.
-    fn write_message(&self, message: &Message, is_last: bool, out: &mut Vec<u8>);
+    /// Writes the message's list items.
+    fn write_message(&self, route: &Route, message: &Message, is_last: bool, out: &mut Vec<u8>);
 
-    fn decoder(&self) -> Box<dyn Decoder>;
+    fn decoder(&self, route: &Route, request: &Request) -> Box<dyn Decoder>;
 }
 
 /// Reads one stream.
@@ -81,7 +90,7 @@ impl HttpClients {
         };
         client.map_err(|error| Failure {
             retryable: false,
-            ..Failure::new(ErrorCode::NetworkError, format!("cannot set up HTTP: {}", root(&error)))
+            ..Failure::new(ErrorCode::NetworkError, format!("cannot set up HTTP: {}; {CERTIFICATE_HINT}", root(&error)))
         })
     }
 }
@@ -89,6 +98,23 @@ impl HttpClients {
 pub struct HttpProvider {
     pub clients: Arc<HttpClients>,
     pub config: ModelConfig,
+}
+
+impl HttpProvider {
+    async fn send(
+        &self,
+        route: &Route<'_>,
+        (method, path): (Method, &str),
+        idle_timeout: Duration,
+        with_body: impl FnOnce(RequestBuilder) -> RequestBuilder,
+    ) -> Result<Response, CallError> {
+        let (key, url) = (route.required_key()?, route.url(path)?);
+        let request = self.clients.for_url(&url).await?.request(method, url.clone());
+        let request = with_body(route.wire().add_headers(request, key).headers(route.custom_headers()?));
+        let response = timeout(idle_timeout, request.send()).await.map_err(|_| silent(idle_timeout))?;
+        let response = response.map_err(|error| unreachable_server(&url, error))?;
+        if response.status().is_success() { Ok(response) } else { Err(refusal(route, response, idle_timeout).await) }
+    }
 }
 
 #[async_trait]
@@ -99,25 +125,40 @@ impl Provider for HttpProvider {
         cache: &mut BodyCache,
         reply: &mut ReplyBuilder<'_>,
     ) -> Result<(), CallError> {
-        let route = routing::route(&self.config, request.model, request.env)?;
-        let api = route.vendor.api;
-        let body = cache.encode(route.vendor.name, api, request);
+        let route = Route::to(request.model, &self.config, request.env);
+        let (api, body) = (route.wire(), cache.encode(&route, request));
         let length: usize = body.iter().map(Bytes::len).sum();
         tracing::debug!(provider = route.vendor.name, model = request.model, bytes = length, "request");
-        let post = self.clients.for_url(&route.url).await?.post(route.url.clone());
-        let post = api
-            .add_headers(post, route.key)
-            .header(CONTENT_TYPE, "application/json")
-            .header(CONTENT_LENGTH, length)
-            .body(reqwest::Body::wrap_stream(stream::iter(body.map(Ok::<_, std::io::Error>))));
-        let response = timeout(request.idle_timeout, post.send()).await.map_err(|_| silent(request.idle_timeout))?;
-        let response = response.map_err(|error| unreachable_server(&route.url, error))?;
+        let with_body = |post: RequestBuilder| {
+            post.header(CONTENT_TYPE, "application/json")
+                .header(CONTENT_LENGTH, length)
+                .body(reqwest::Body::wrap_stream(stream::iter(body.map(Ok::<_, std::io::Error>))))
+        };
+        let response = self.send(&route, (Method::POST, api.path()), request.idle_timeout, with_body).await?;
         let content_type = response.headers().get(CONTENT_TYPE).map(|kind| kind.as_bytes());
-        let is_no_stream = |kind: &[u8]| kind.starts_with(b"text/html") || kind.starts_with(b"application/json");
-        if !response.status().is_success() || content_type.is_some_and(is_no_stream) {
-            return Err(refusal(response, request.idle_timeout).await);
+        if content_type.is_some_and(|kind| kind.starts_with(b"text/html") || kind.starts_with(b"application/json")) {
+            return Err(refusal(&route, response, request.idle_timeout).await);
         }
-        read_events(response, request.idle_timeout, api.decoder(), reply).await
+        read_events(response, request.idle_timeout, api.decoder(&route, request), reply).await
+    }
+
+    async fn download(&self, model: &str, id: &str, env: &Environment, file: &mut File) -> Result<(), Failure> {
+        let route = Route::to(model, &self.config, env);
+        let path = format!("{}/{id}/content", route.wire().files_path());
+        let sent = self.send(&route, (Method::GET, &path), DOWNLOAD_IDLE_LIMIT, |get| get.timeout(MAX_STREAM_TIME));
+        let (mut response, mut received) = (sent.await.map_err(|error| error.failure)?, 0);
+        loop {
+            let chunk = timeout(DOWNLOAD_IDLE_LIMIT, response.chunk()).await;
+            let chunk = chunk.map_err(|_| silent(DOWNLOAD_IDLE_LIMIT).failure)?;
+            let Some(chunk) = chunk.map_err(|error| Failure::new(ErrorCode::NetworkError, root(&error)))? else {
+                return Ok(());
+            };
+            received += chunk.len();
+            if received > MAX_DOWNLOAD_BYTES {
+                return Err(Failure::invalid_option("the file is over 512 MiB"));
+            }
+            file.write_all(&chunk).map_err(|error| Failure::invalid_option(error.to_string()))?;
+        }
     }
 }
 
@@ -178,7 +219,7 @@ fn bounded_chunks(response: Response, idle_timeout: Duration) -> impl Stream<Ite
     })
 }
 
-async fn refusal(mut response: Response, idle_timeout: Duration) -> CallError {
+async fn refusal(route: &Route<'_>, mut response: Response, idle_timeout: Duration) -> CallError {
     let mut body = Vec::new();
     let read = async {
         while let Ok(Some(chunk)) = response.chunk().await
@@ -189,7 +230,12 @@ async fn refusal(mut response: Response, idle_timeout: Duration) -> CallError {
     };
     // The status says enough without the body.
     let _ = timeout(idle_timeout.min(CONNECT_LIMIT), read).await;
-    CallError::from_response(response.status().as_u16(), response.headers(), &text::decode(&body))
+    let status = response.status().as_u16();
+    let mut error = CallError::from_response(status, response.headers(), &text::decode(&body));
+    if status == 429 && route.vendor.throttles_as_quota {
+        (error.failure.code, error.failure.retryable) = (ErrorCode::RateLimit, true);
+    }
+    error
 }
 
 fn silent(idle_timeout: Duration) -> CallError {
@@ -201,9 +247,19 @@ fn unreachable_server(url: &Url, error: reqwest::Error) -> CallError {
         return Failure::new(ErrorCode::AuthenticationFailed, "the API key holds a character that no header can")
             .into();
     }
+    let cause = root(&error);
+    let is_set =
+        |name: &String| [name.to_uppercase(), name.clone()].iter().any(|name| std::env::var_os(name).is_some());
+    let hint = match [url.scheme(), "all"].map(|scheme| format!("{scheme}_proxy")).into_iter().find(is_set) {
+        _ if cause.contains("certificate") => format!("; {CERTIFICATE_HINT}"),
+        Some(name) => format!("; the fault may be with the proxy in {}", name.to_uppercase()),
+        None => String::new(),
+    };
     // The origin alone, since the rest of a URL may hold a password.
-    let message = format!("cannot reach {}: {}", url.origin().ascii_serialization(), root(&error));
-    CallError { unbilled: error.is_connect(), ..CallError::midway(ErrorCode::NetworkError, message) }
+    let message = format!("cannot reach {}: {cause}{hint}", url.origin().ascii_serialization());
+    let retryable = !["certificate", "proxy authorization"].iter().any(|lasting| cause.contains(lasting));
+    let failure = Failure { retryable, ..Failure::new(ErrorCode::NetworkError, message) };
+    CallError { unbilled: error.is_connect(), ..failure.into() }
 }
 
 /// The innermost cause, which is the one that names the problem.

@@ -6,24 +6,36 @@ pub mod catalog;
 mod error;
 mod http;
 mod openai_chat;
+mod openai_responses;
+mod parts;
+mod reasoning;
+mod record;
 mod replay;
 mod reply;
 pub mod retry;
 pub mod routing;
 mod stream_event;
+pub mod vendors;
 
-use std::time::Duration;
+use std::{fs::File, time::Duration};
 
 use async_trait::async_trait;
 pub use body::BodyCache;
-pub use error::CallError;
+pub use error::{CallError, Refused};
 pub use http::{HttpClients, HttpProvider};
+pub use record::{Recorder, Recordings};
 pub use replay::{PipedReplay, Replay};
 pub use reply::{Relay, Reply, ReplyBuilder, Stop};
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::{config::Environment, history::ValidHistory};
+use uuid::Uuid;
+
+use crate::{
+    config::{Environment, Reasoning},
+    history::ValidHistory,
+    protocol::Failure,
+};
 
 #[async_trait]
 pub trait Provider: Send + Sync {
@@ -34,12 +46,19 @@ pub trait Provider: Send + Sync {
         cache: &mut BodyCache,
         reply: &mut ReplyBuilder<'_>,
     ) -> Result<(), CallError>;
+
+    /// Writes a file of the Files API that serves `model` to `file`.
+    async fn download(&self, _model: &str, _id: &str, _env: &Environment, _file: &mut File) -> Result<(), Failure> {
+        Err(Failure::invalid_option("this provider has no Files API"))
+    }
 }
 
-/// The model, system prompt and tools stay the same within an epoch of the history.
+/// The model, its reasoning, the system prompt and the tools stay the same within an epoch of the history.
 #[derive(Debug)]
 pub struct Request<'a> {
     pub model: &'a str,
+    pub reasoning: Reasoning,
+    pub session_id: Uuid,
     pub system: &'a str,
     pub tools: &'a [&'a ToolSpec],
     pub history: ValidHistory<'a>,

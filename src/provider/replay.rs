@@ -7,8 +7,9 @@ use std::{
 
 use async_trait::async_trait;
 use parking_lot::Mutex;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
+use serde_with::skip_serializing_none;
 use uuid::Uuid;
 
 use super::{BodyCache, CallError, Provider, ReplyBuilder, Request, stream_event::Delta};
@@ -26,32 +27,71 @@ pub struct Replay {
 }
 
 /// A misspelt key would silently change what a test checks, so unknown keys are refused.
-#[derive(Default, Deserialize)]
+#[skip_serializing_none]
+#[derive(Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields, expecting = "a reply such as {\"text\": \"Done.\"}")]
-struct Line {
+pub(super) struct Line {
     thinking: Option<String>,
     text: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     tools: Vec<ScriptedCall>,
     stop_reason: Option<String>,
     usage: Usage,
     error: Option<ScriptedError>,
 }
 
-#[derive(Deserialize)]
+#[skip_serializing_none]
+#[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct ScriptedCall {
     name: String,
     #[serde(default)]
     input: Map<String, Value>,
+    /// In place of `input`, for one that is no JSON object.
+    raw_input: Option<String>,
     id: Option<String>,
 }
 
-#[derive(Deserialize)]
+#[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct ScriptedError {
     status: u16,
     #[serde(default)]
     message: String,
+}
+
+impl Line {
+    pub fn of_reply(reply: &ReplyBuilder) -> Self {
+        let mut line = Self { stop_reason: reply.stop_reason.clone(), usage: reply.usage().0, ..Self::default() };
+        for draft in &reply.drafts {
+            match &draft.block {
+                Block::Text { text } => line.text.get_or_insert_default().push_str(text),
+                Block::Thinking { thinking, .. } if !thinking.is_empty() => {
+                    line.thinking.get_or_insert_default().push_str(thinking)
+                }
+                Block::ToolUse(call) => {
+                    let given = Some(draft.input_json.clone()).filter(|given| !given.trim().is_empty());
+                    let given = given.unwrap_or_else(|| call.input.to_string());
+                    let (input, raw_input) =
+                        json::parse(&given).map_or((Map::new(), Some(given)), |input| (input, None));
+                    line.tools.push(ScriptedCall {
+                        name: call.name.clone(),
+                        input,
+                        raw_input,
+                        id: Some(call.id.clone()),
+                    });
+                }
+                _ => {}
+            }
+        }
+        line
+    }
+
+    /// Only for an HTTP error. Other failures are retried, and leave no trace in the conversation.
+    pub fn of_failure(failure: &Failure) -> Option<Self> {
+        let error = ScriptedError { status: failure.status?, message: failure.message.clone() };
+        Some(Self { error: Some(error), ..Self::default() })
+    }
 }
 
 /// The last replay file that was a pipe, which can be read only once however many sessions play it.
@@ -96,7 +136,7 @@ impl Provider for Replay {
         for call in line.tools {
             let id = call.id.unwrap_or_else(|| format!("toolu_{}", Uuid::new_v4().simple()));
             let index = reply.open(Block::ToolUse(ToolUse { id, name: call.name, input: json!({}) }));
-            reply.extend(index, Delta::input(Value::Object(call.input).to_string()));
+            reply.extend(index, Delta::input(call.raw_input.unwrap_or_else(|| Value::Object(call.input).to_string())));
         }
         reply.report_usage(line.usage);
         reply.end(Some(line.stop_reason.unwrap_or(natural_stop.into())));

@@ -30,6 +30,7 @@ pub struct Reply {
     /// Calls that must not run, by their position in `content`, with what to tell the model.
     pub broken_calls: Vec<(usize, String)>,
     pub stop_reason: Option<String>,
+    pub stop_explanation: Option<String>,
     pub usage: Usage,
 }
 
@@ -67,8 +68,11 @@ impl Stop {
 pub struct ReplyBuilder<'a> {
     id: String,
     model: String,
-    drafts: Vec<Draft>,
-    stop_reason: Option<String>,
+    pub(super) drafts: Vec<Draft>,
+    pub(super) stop_reason: Option<String>,
+    stop_explanation: Option<String>,
+    /// What the provider says that it charged.
+    pub charged_usd: Option<f64>,
     usage: Usage,
     usage_is_final: bool,
     started: bool,
@@ -77,10 +81,10 @@ pub struct ReplyBuilder<'a> {
     unsent: Vec<Box<RawValue>>,
 }
 
-struct Draft {
+pub(super) struct Draft {
     index: usize,
-    block: Block,
-    input_json: String,
+    pub block: Block,
+    pub input_json: String,
     closed: bool,
 }
 
@@ -91,6 +95,8 @@ impl<'a> ReplyBuilder<'a> {
             model: model.into(),
             drafts: Vec::new(),
             stop_reason: None,
+            stop_explanation: None,
+            charged_usd: None,
             usage: Usage::default(),
             usage_is_final: false,
             started: false,
@@ -115,7 +121,11 @@ impl<'a> ReplyBuilder<'a> {
             if let Err(fault) = draft.complete_input(cut_short && position == last) {
                 broken_calls.push((content.len(), fault));
             }
-            if draft.block != Block::Unknown && draft.block.as_text() != Some("") {
+            let is_empty = match &draft.block {
+                Block::Thinking { thinking, signature } => thinking.is_empty() && signature.is_empty(),
+                block => *block == Block::Unknown || block.as_text() == Some(""),
+            };
+            if !is_empty {
                 content.push(draft.block);
             }
         }
@@ -125,6 +135,7 @@ impl<'a> ReplyBuilder<'a> {
             content,
             broken_calls,
             stop_reason: self.stop_reason,
+            stop_explanation: self.stop_explanation,
             usage: self.usage,
         }
     }
@@ -176,6 +187,8 @@ impl<'a> ReplyBuilder<'a> {
             }
             StreamEvent::MessageDelta { delta, usage } => {
                 self.stop_reason = delta.stop_reason.or(self.stop_reason.take());
+                self.stop_explanation =
+                    delta.stop_details.and_then(|details| Some(details["explanation"].as_str()?.into()));
                 if let Some(usage) = usage {
                     usage.apply_to(&mut self.usage);
                     self.usage_is_final |= usage.output_tokens.is_some();
@@ -191,7 +204,7 @@ impl<'a> ReplyBuilder<'a> {
         if !self.started {
             let Value::Object(other) = json!({"type": "message", "role": "assistant", "content": []}) else { return };
             let id = id.filter(|id| !id.is_empty()).unwrap_or_else(|| self.id.clone());
-            let message = MessageStart { id, model: self.model.clone(), usage: Usage::default().into(), other };
+            let message = MessageStart { id, model: self.model.clone(), usage: self.usage.into(), other };
             self.apply(StreamEvent::MessageStart { message }, None);
         }
     }
@@ -219,6 +232,19 @@ impl<'a> ReplyBuilder<'a> {
         self.extend(index, Delta::thinking(thinking));
     }
 
+    /// After the end: signs the reply's thinking, so that the history keeps it. A reply with none gets an empty one.
+    pub(super) fn sign(&mut self, signature: String) {
+        if !self.drafts.iter().any(|draft| matches!(draft.block, Block::Thinking { .. })) {
+            let block = Block::Thinking { thinking: String::new(), signature: String::new() };
+            self.drafts.insert(0, Draft { index: self.drafts.len(), block, input_json: String::new(), closed: true });
+        }
+        for draft in &mut self.drafts {
+            if let Block::Thinking { signature: empty, .. } = &mut draft.block {
+                empty.clone_from(&signature);
+            }
+        }
+    }
+
     /// Counts usage at once, since the stream may still fail.
     pub(super) fn report_usage(&mut self, usage: Usage) {
         (self.usage, self.usage_is_final) = (usage, true);
@@ -228,7 +254,7 @@ impl<'a> ReplyBuilder<'a> {
         self.close_last();
         let usage_is_final = self.usage_is_final;
         let usage = Some(self.usage.into());
-        self.apply(StreamEvent::MessageDelta { delta: Ending { stop_reason }, usage }, None);
+        self.apply(StreamEvent::MessageDelta { delta: Ending { stop_reason, stop_details: None }, usage }, None);
         self.usage_is_final = usage_is_final;
         self.apply(StreamEvent::MessageStop, None);
     }

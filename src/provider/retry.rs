@@ -25,6 +25,10 @@ impl Retries {
         Self { delays: delays.build(), made: 0 }
     }
 
+    pub fn made(&self) -> u32 {
+        self.made
+    }
+
     /// The number of the next retry, from 1, and the wait before it. `None` means give up.
     pub fn after(&mut self, error: &CallError) -> Option<(u32, Duration)> {
         let backoff = self.delays.next().filter(|_| error.failure.retryable)?;

@@ -1,78 +1,60 @@
 //! Which endpoint and key serve a model. A key goes only to its own provider's endpoint.
 
-use reqwest::Url;
+use reqwest::{
+    Url,
+    header::{HeaderMap, HeaderName, HeaderValue},
+};
 
-use super::{anthropic::Messages, catalog, http::Api, openai_chat::ChatCompletions};
+use super::{
+    anthropic::Messages,
+    catalog,
+    http::Api,
+    openai_chat::ChatCompletions,
+    openai_responses::Responses,
+    reasoning::{self, Plan},
+    vendors::{self, ANTHROPIC, LOCAL, OPENROUTER, VENDORS, Vendor},
+};
 use crate::{
-    config::{Environment, ModelConfig},
-    protocol::{ErrorCode, Failure},
+    config::{Environment, ModelConfig, ModelFacts, Reasoning},
+    protocol::{ApiKind, ErrorCode, Failure},
 };
 
-pub(super) struct Vendor {
-    pub name: &'static str,
-    pub api: &'static dyn Api,
-    url: &'static str,
-    url_variable: &'static str,
-    /// In order of precedence.
-    key_variables: &'static [&'static str],
-    needs_key: bool,
-    model_prefixes: &'static [&'static str],
-    default_model: &'static str,
-}
+const STORED_KEY: &str = "auth login";
+/// Providers count the requested output against rate limits and the context, so the default is not the maximum.
+const DEFAULT_OUTPUT_TOKENS: u64 = 64_000;
+const UNKNOWN_MODEL_OUTPUT_TOKENS: u64 = 32_000;
 
-static ANTHROPIC: Vendor = Vendor {
-    name: "anthropic",
-    api: &Messages,
-    url: "https://api.anthropic.com",
-    url_variable: "ANTHROPIC_BASE_URL",
-    key_variables: &["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"],
-    needs_key: true,
-    model_prefixes: &["claude-"],
-    default_model: "claude-sonnet-5-6",
-};
-
-static OPENAI: Vendor = Vendor {
-    name: "openai",
-    api: &ChatCompletions { output_limit_field: "max_completion_tokens" },
-    url: "https://api.openai.com/v1",
-    url_variable: "OPENAI_BASE_URL",
-    key_variables: &["OPENAI_API_KEY"],
-    needs_key: true,
-    model_prefixes: &["gpt-3", "gpt-4", "gpt-5", "gpt-6", "gpt-7"],
-    default_model: "gpt-6.1-terra",
-};
-
-static LOCAL: Vendor = Vendor {
-    name: "local",
-    api: &ChatCompletions { output_limit_field: "max_tokens" },
-    url: "http://127.0.0.1:8080/v1",
-    url_variable: "LOCAL_BASE_URL",
-    key_variables: &["LOCAL_API_KEY"],
-    needs_key: false,
-    model_prefixes: &[],
-    default_model: "local",
-};
-
-static VENDORS: [&Vendor; 3] = [&ANTHROPIC, &OPENAI, &LOCAL];
-
-pub(super) struct Route<'a> {
+/// A model at its provider.
+#[derive(Clone, Copy)]
+pub struct Route<'a> {
     pub vendor: &'static Vendor,
-    pub url: Url,
-    pub key: Option<Key<'a>>,
+    pub api: ApiKind,
+    /// As the provider knows it.
+    pub(super) model: &'a str,
+    config: &'a ModelConfig,
+    env: &'a Environment,
+    /// The session's URL, API, key variable and headers are meant for this provider.
+    is_home: bool,
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Key<'a> {
-    pub variable: &'static str,
-    pub value: &'a str,
+pub struct Key<'a> {
+    pub source: &'a str,
+    pub(super) value: &'a str,
 }
 
-/// Refuses a provider or URL that can never work.
-pub fn check(config: &ModelConfig) -> Result<(), Failure> {
-    if let Some(name) = config.provider.as_deref().filter(|name| named(name).is_none()) {
-        let known = VENDORS.map(|vendor| vendor.name).join(", ");
-        return Err(Failure::invalid_option(format!("unknown provider {name:?}; choose one of {known}")));
+/// Refuses a provider, URL or header that can never work.
+pub fn check(config: &ModelConfig, env: &Environment) -> Result<(), Failure> {
+    let named = config.provider.as_deref().map(vendors::named).transpose()?;
+    if let Some(vendor) = named.filter(|vendor| vendor.default_model.is_empty() && config.model.is_none()) {
+        return Err(Failure::invalid_option(format!("{} has no default model; name one with --model", vendor.name)));
     }
+    let model = model_id(config, None, env);
+    let route = Route::to(&model, config, env);
+    if !config.files.is_empty() && (!route.vendor.has_files_api || config.replay.is_some()) {
+        return Err(Failure::invalid_option("--file needs the Files API of anthropic or openai"));
+    }
+    route.custom_headers()?;
     config.base_url.as_deref().map_or(Ok(()), |url| endpoint(url, "").map(drop))
 }
 
@@ -80,7 +62,8 @@ pub fn check(config: &ModelConfig) -> Result<(), Failure> {
 pub fn adopt_suggested_model(config: &mut ModelConfig, env: &Environment) -> bool {
     let Some(model) = config.suggested_model.take().filter(|_| config.model.is_none()) else { return true };
     let changed = ModelConfig { model: Some(model), ..config.clone() };
-    let [before, after] = [&*config, &changed].map(|config| Some(vendor(config, config.model.as_deref(), env)?.name));
+    let [before, after] =
+        [&*config, &changed].map(|config| Route::to(&model_id(config, None, env), config, env).vendor.name);
     if before == after {
         *config = changed;
     }
@@ -91,55 +74,177 @@ pub fn adopt_suggested_model(config: &mut ModelConfig, env: &Environment) -> boo
 pub fn model_id(config: &ModelConfig, chosen: Option<&str>, env: &Environment) -> String {
     let is_set = |name: &&str| !name.is_empty() && *name != "default";
     match chosen.filter(is_set).or(config.model.as_deref().filter(is_set)) {
-        Some(name) => catalog::expand_alias(name).into(),
+        Some(name) => expand_alias(config, name).into(),
         None if config.replay.is_some() => "replay".into(),
-        None => vendor(config, None, env).unwrap_or(&ANTHROPIC).default_model.into(),
+        None => home(config, env).or_else(|| first_with_key(env)).unwrap_or(&ANTHROPIC).default_model.into(),
     }
 }
 
-/// The provider that `--base-url` is for, if it is given.
+/// The provider that `--base-url` or `--api` is for, if one is given.
 pub fn url_owner(config: &ModelConfig, env: &Environment) -> Option<&'static str> {
-    config.base_url.as_ref().and(vendor(config, None, env)).map(|vendor| vendor.name)
+    home(config, env).filter(|_| config.provider.is_none()).map(|vendor| vendor.name)
 }
 
-/// The variable whose key would be used.
-pub fn key_source(config: &ModelConfig, model: &str, env: &Environment) -> Option<&'static str> {
-    Some(vendor(config, Some(model), env).filter(|_| config.replay.is_none())?.key(env)?.variable)
-}
-
-pub(super) fn route<'a>(config: &ModelConfig, model: &str, env: &'a Environment) -> Result<Route<'a>, Failure> {
-    let vendor = vendor(config, Some(model), env);
-    let key = vendor.and_then(|vendor| vendor.key(env));
-    let Some(vendor) = vendor.filter(|vendor| key.is_some() || !vendor.needs_key) else {
-        let variable = vendor.unwrap_or(&ANTHROPIC).key_variables[0];
-        let message = format!(
-            "no API key for {model}: set {variable}. Other ways to run: another provider's key (ANTHROPIC_API_KEY, \
-             OPENAI_API_KEY), --provider local --base-url URL for an OpenAI-compatible server, or --replay FILE"
-        );
-        return Err(Failure::new(ErrorCode::AuthenticationFailed, message));
-    };
-    let base = config.base_url.as_deref().or_else(|| env.get(vendor.url_variable)).unwrap_or(vendor.url);
-    Ok(Route { vendor, url: endpoint(base, vendor.api.path())?, key })
-}
-
-fn vendor(config: &ModelConfig, model: Option<&str>, env: &Environment) -> Option<&'static Vendor> {
-    let with_key = || VENDORS.into_iter().find(|vendor| vendor.key(env).is_some());
-    match (&config.provider, &config.base_url, &config.model) {
-        (Some(name), _, _) => named(name),
-        // The URL stays with the provider that it was given for, so that `set_model` cannot send it another's key.
-        (None, Some(_), Some(first_model)) => implied(first_model).or(Some(&LOCAL)),
-        (None, Some(_), None) => with_key().or(Some(&LOCAL)),
-        (None, None, _) => model.and_then(implied).or_else(with_key),
+/// The provider that the session is set up for. It stays the same, so that `set_model` cannot send a URL another's key.
+fn home(config: &ModelConfig, env: &Environment) -> Option<&'static Vendor> {
+    let first_model = config.model.as_deref().map(|name| expand_alias(config, name));
+    let qualifier = first_model.and_then(|model| Some(qualified(model)?.0));
+    match (&config.provider, &config.base_url, first_model) {
+        (Some(name), _, _) => vendors::find(name),
+        (None, Some(_), Some(model)) => {
+            qualifier.or(implied(model).filter(|vendor| !vendor.has_open_models)).or(Some(&LOCAL))
+        }
+        (None, Some(_), None) => first_with_key(env).or(Some(&LOCAL)),
+        (None, None, model) => config.api.map(|_| qualifier.unwrap_or_else(|| likeliest(model.unwrap_or(""), env))),
     }
 }
 
-fn named(name: &str) -> Option<&'static Vendor> {
-    VENDORS.into_iter().find(|vendor| vendor.name.eq_ignore_ascii_case(name))
+/// The user's alias may stand for one of ours.
+fn expand_alias<'a>(config: &'a ModelConfig, name: &'a str) -> &'a str {
+    let name =
+        config.user.aliases.iter().find(|(alias, _)| alias.eq_ignore_ascii_case(name)).map_or(name, |(_, id)| id);
+    catalog::ALIASES.iter().find(|(alias, _)| alias.eq_ignore_ascii_case(name)).map_or(name, |(_, id)| id)
+}
+
+/// Splits `provider:model`.
+fn qualified(model: &str) -> Option<(&'static Vendor, &str)> {
+    let (name, model) = model.split_once(':')?;
+    Some((vendors::find(name)?, model))
 }
 
 fn implied(model: &str) -> Option<&'static Vendor> {
-    let id = catalog::expand_alias(model);
-    VENDORS.into_iter().find(|vendor| vendor.model_prefixes.iter().any(|prefix| id.starts_with(prefix)))
+    let makes = |vendor: &&Vendor| vendor.model_prefixes.iter().any(|prefix| model.starts_with(prefix));
+    model.contains('/').then_some(&OPENROUTER).or_else(|| VENDORS.into_iter().find(makes))
+}
+
+fn likeliest(model: &str, env: &Environment) -> &'static Vendor {
+    let implied = implied(model);
+    let certain = implied.filter(|vendor| !vendor.has_open_models || vendor.key(env).is_some());
+    // A maker of closed models serves no open one, unless its URL has been changed.
+    let could_serve = |vendor: &&Vendor| {
+        implied.is_none() || vendor.has_open_models || !vendor.needs_key || env.get(vendor.url_variable).is_some()
+    };
+    certain.or_else(|| with_keys(env).find(could_serve)).or(implied).unwrap_or(&ANTHROPIC)
+}
+
+fn first_with_key(env: &Environment) -> Option<&'static Vendor> {
+    with_keys(env).find(|vendor| !vendor.default_model.is_empty())
+}
+
+/// Those with a variable come before those with a stored key.
+fn with_keys(env: &Environment) -> impl Iterator<Item = &'static Vendor> {
+    let with = move |is_stored: bool| {
+        let has = move |vendor: &&Vendor| vendor.key(env).is_some_and(|key| (key.source == STORED_KEY) == is_stored);
+        VENDORS.into_iter().filter(has)
+    };
+    with(false).chain(with(true))
+}
+
+impl<'a> Route<'a> {
+    pub fn to(model: &'a str, config: &'a ModelConfig, env: &'a Environment) -> Self {
+        let home = home(config, env);
+        let (vendor, model) =
+            qualified(model).unwrap_or_else(|| (home.unwrap_or_else(|| likeliest(model, env)), model));
+        let is_home = home.is_some_and(|home| home.name == vendor.name);
+        Self { vendor, api: config.api.filter(|_| is_home).unwrap_or(vendor.api), model, config, env, is_home }
+    }
+
+    pub fn key(&self) -> Option<Key<'a>> {
+        match self.key_variable() {
+            _ if self.config.replay.is_some() => None,
+            Some(source) => Some(Key { source, value: self.env.get(source)? }),
+            None => self.vendor.key(self.env),
+        }
+    }
+
+    /// The model's limits and prices, as far as they are known.
+    pub fn facts(&self) -> ModelFacts {
+        let is_closed = implied(self.model).is_some_and(|maker| !maker.has_open_models);
+        let listed =
+            (!self.vendor.is_self_hosted || is_closed).then(|| catalog::find(self.model)).flatten().unwrap_or_default();
+        self.config.user.models.get(self.model).cloned().unwrap_or_default().or(listed)
+    }
+
+    pub fn takes_pdf(&self) -> bool {
+        self.vendor.takes_pdf
+    }
+
+    /// Warnings about what this model cannot do of `wish`.
+    pub fn unmet(&self, wish: Reasoning, output_limit: Option<u64>) -> Vec<String> {
+        let unmet = self.reasoning_plan(wish, output_limit).unmet.into_iter().filter(|_| self.config.replay.is_none());
+        unmet.map(|what| format!("{} {what}", self.model)).collect()
+    }
+
+    pub(super) fn reasoning_plan(&self, wish: Reasoning, output_limit: Option<u64>) -> Plan {
+        let rows = match self.api {
+            ApiKind::Messages => reasoning::MESSAGES,
+            ApiKind::Responses => reasoning::RESPONSES,
+            ApiKind::Chat => self.vendor.chat.controls,
+        };
+        reasoning::plan(rows, self.model, wish, self.output_limit(output_limit))
+    }
+
+    /// Only the Messages API needs one.
+    pub(super) fn output_limit(&self, asked: Option<u64>) -> Option<u64> {
+        let default = || match self.facts() {
+            ModelFacts { max_output_tokens: Some(most), .. } => most.min(DEFAULT_OUTPUT_TOKENS),
+            _ => UNKNOWN_MODEL_OUTPUT_TOKENS,
+        };
+        asked.or_else(|| (self.api == ApiKind::Messages).then(default))
+    }
+
+    pub(super) fn wire(&self) -> &'static dyn Api {
+        match self.api {
+            ApiKind::Messages => &Messages,
+            ApiKind::Responses => &Responses,
+            ApiKind::Chat => &ChatCompletions,
+        }
+    }
+
+    pub(super) fn url(&self, path: &str) -> Result<Url, Failure> {
+        let given = self.config.base_url.as_deref().filter(|_| self.is_home);
+        endpoint(given.or_else(|| self.env.get(self.vendor.url_variable)).unwrap_or(self.vendor.url), path)
+    }
+
+    pub(super) fn required_key(&self) -> Result<Option<Key<'a>>, Failure> {
+        let key = self.key();
+        if key.is_some() || !self.vendor.needs_key && self.key_variable().is_none() {
+            return Ok(key);
+        }
+        let (model, name) = (self.model, self.vendor.name);
+        let message = match self.key_variable() {
+            Some(variable) => format!("no API key for {model}: set {variable}, which the profile names"),
+            None => format!(
+                "no API key for {model}: set {}, or run `helmline auth login --provider {name}`. Other ways to run: \
+                 another provider's key (ANTHROPIC_API_KEY, OPENAI_API_KEY; `helmline auth status` lists all), \
+                 --provider local --base-url URL for an OpenAI-compatible server, or --replay FILE",
+                self.vendor.key_variables[0]
+            ),
+        };
+        Err(Failure::new(ErrorCode::AuthenticationFailed, message))
+    }
+
+    /// They replace ours of the same name.
+    pub(super) fn custom_headers(&self) -> Result<HeaderMap, Failure> {
+        let (vendor, env) = (self.vendor, self.env);
+        let single = vendor.header_variables.iter().filter_map(|(name, variable)| Some((*name, env.get(variable)?)));
+        let lines = vendor.custom_headers_variable.and_then(|variable| env.get(variable)).unwrap_or("").lines();
+        let listed = lines.filter(|line| !line.trim().is_empty()).map(|line| line.split_once(':').unwrap_or(("", "")));
+        let of_profile = self.config.headers.iter().filter(|_| self.is_home);
+        let mut headers = HeaderMap::new();
+        for (name, value) in single.chain(listed).chain(of_profile.map(|(name, value)| (&**name, &**value))) {
+            let header = HeaderName::try_from(name.trim()).ok().zip(HeaderValue::try_from(value.trim()).ok());
+            let invalid =
+                || Failure::invalid_option(format!("the custom header {name:?} is not a valid `Name: value`"));
+            let (name, value) = header.ok_or_else(invalid)?;
+            headers.insert(name, value);
+        }
+        Ok(headers)
+    }
+
+    fn key_variable(&self) -> Option<&'a str> {
+        self.config.key_variable.as_deref().filter(|_| self.is_home)
+    }
 }
 
 /// `base` with `path` added. A `/v1` that both have is written once.
@@ -153,7 +258,8 @@ fn endpoint(base: &str, path: &str) -> Result<Url, Failure> {
 }
 
 impl Vendor {
-    fn key<'a>(&self, env: &'a Environment) -> Option<Key<'a>> {
-        self.key_variables.iter().find_map(|variable| Some(Key { variable, value: env.get(variable)? }))
+    pub fn key<'a>(&self, env: &'a Environment) -> Option<Key<'a>> {
+        let in_variable = self.key_variables.iter().find_map(|source| Some(Key { source, value: env.get(source)? }));
+        in_variable.or_else(|| Some(Key { source: STORED_KEY, value: env.stored_key(self.name)? }))
     }
 }

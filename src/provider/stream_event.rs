@@ -68,6 +68,10 @@ impl Delta {
         Self { kind: "thinking_delta", thinking: Some(thinking), ..Self::default() }
     }
 
+    pub fn signature(signature: String) -> Self {
+        Self { kind: "signature_delta", signature: Some(signature), ..Self::default() }
+    }
+
     pub fn input(partial_json: String) -> Self {
         Self { kind: "input_json_delta", partial_json: Some(partial_json), ..Self::default() }
     }
@@ -76,6 +80,8 @@ impl Delta {
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) struct Ending {
     pub stop_reason: Option<String>,
+    #[serde(skip_serializing)]
+    pub stop_details: Option<serde_json::Value>,
 }
 
 /// Running totals: a count that is present replaces the one before.

@@ -14,6 +14,7 @@ use super::{
 };
 use crate::{
     agent::{Agent, Conversation, Halt},
+    config::{Prices, Thinking},
     event::{Command, Control, Event, Prompt, Responder},
     protocol::{
         ControlReply, Empty, ErrorCode, Failure, Initialized, ModelChoice, PROTOCOL_VERSION, PermissionMode, Priority,
@@ -81,7 +82,7 @@ impl Actor<'_> {
     fn control(&mut self, control: Control, reply: Responder) {
         match control {
             Control::Describe => reply.send(Ok(self.describe())),
-            Control::Interrupt { cancel_queued } => self.interrupt(cancel_queued, reply),
+            Control::Interrupt { cancel_queued, only_for } => self.interrupt(cancel_queued, only_for, reply),
             Control::Withdraw(uuid) => {
                 let withdrawn = self.ledger.queue.lock().withdraw(|waiting| waiting == uuid);
                 self.ledger.settle_withdrawn(&self.agent.outbox, &withdrawn);
@@ -90,6 +91,10 @@ impl Actor<'_> {
             Control::SetModel(model) => {
                 self.ledger.model = model;
                 reply.send(Ok(ControlReply::Model { model: self.model() }));
+            }
+            Control::SetMaxThinkingTokens(tokens) => {
+                self.ledger.thinking = tokens.map(Thinking::within);
+                reply.send(Ok(ControlReply::Done(Empty {})));
             }
             Control::SetPermissionMode(mode) => self.set_mode(mode, reply),
             Control::UpdateEnvironment(variables) => {
@@ -119,7 +124,7 @@ impl Actor<'_> {
         }
     }
 
-    fn interrupt(&mut self, cancel_queued: bool, reply: Responder) {
+    fn interrupt(&mut self, cancel_queued: bool, only_for: Option<String>, reply: Responder) {
         let mut queue = self.ledger.queue.lock();
         let cancelled = queue.withdraw(|_| cancel_queued);
         if cancel_queued {
@@ -127,10 +132,14 @@ impl Actor<'_> {
             queue.refuse_all(&Halt::interrupt());
         }
         let still_queued = queue.uuids();
+        let mut answered = self.ledger.running.iter().map(|running| &running.label).chain(&queue.joined);
+        let is_meant = only_for.is_none() || answered.any(|label| label.uuid == only_for);
         drop(queue);
         reply.send(Ok(ControlReply::Interrupted { still_queued, cancelled: cancelled.clone() }));
         self.ledger.settle_withdrawn(&self.agent.outbox, &cancelled);
-        self.halt_turn(Halt::interrupt());
+        if is_meant {
+            self.halt_turn(Halt::interrupt());
+        }
     }
 
     fn set_mode(&self, mode: PermissionMode, reply: Responder) {
@@ -190,10 +199,10 @@ impl Actor<'_> {
     }
 
     fn describe(&self) -> ControlReply {
-        let choice = |model: &catalog::Model| {
-            let [input, output, _] = model.prices;
+        let choice = |(_, id): &(_, &'static str)| {
+            let Prices { input, output, .. } = *catalog::find(id)?.prices.first()?;
             let description = format!("${input} in and ${output} out for a million tokens");
-            ModelChoice { value: model.id, display_name: model.id, description }
+            Some(ModelChoice { value: id, display_name: id, description })
         };
         ControlReply::Initialized(Initialized {
             protocol_version: PROTOCOL_VERSION,
@@ -202,7 +211,7 @@ impl Actor<'_> {
             session_id: self.agent.outbox.session_id(),
             cwd: self.agent.config.cwd.to_string_lossy().into_owned(),
             model: self.model(),
-            models: catalog::ALIASES.iter().filter_map(|(_, id)| catalog::find(id)).map(choice).collect(),
+            models: catalog::ALIASES.iter().filter_map(choice).collect(),
             commands: SlashCommand::BUILT_IN.into(),
             pid: std::process::id(),
             settings_applied: true,

@@ -13,6 +13,7 @@ use super::{
 };
 use crate::{
     agent::{Input, Intent, Outbox, Tally},
+    config::Thinking,
     event::{Bill, Event, Prompt, PromptLabel, Responder},
     protocol::{ErrorCode, Failure, NoticeLevel, PromptState, SystemEvent},
 };
@@ -24,6 +25,7 @@ pub(super) struct Ledger {
     pub chores: Chores,
     /// The host's choice, if it has made one.
     pub model: Option<String>,
+    pub thinking: Option<Thinking>,
     pub bill: Bill,
     pub spent_since_opening_usd: f64,
     /// A prompt with one of these starts no turn.

@@ -8,7 +8,7 @@ use crate::{
     permission::{Policy, canonical_tool_name},
     process::{Keepers, Sandbox},
     protocol::{Failure, Options},
-    provider::{HttpClients, HttpProvider, PipedReplay, Provider, Replay, routing},
+    provider::{HttpClients, HttpProvider, PipedReplay, Provider, Recorder, Recordings, Replay, routing},
     store::{FileStore, Store},
     tool::{self, StructuredOutput, Tool},
 };
@@ -19,11 +19,18 @@ pub struct Shared {
     keepers: Arc<Keepers>,
     clients: Arc<HttpClients>,
     piped_replay: PipedReplay,
+    recordings: Arc<Recordings>,
 }
 
 impl Shared {
     pub fn new(env: Environment) -> Self {
-        Self { env, keepers: Arc::default(), clients: Arc::default(), piped_replay: PipedReplay::default() }
+        Self {
+            env,
+            keepers: Arc::default(),
+            clients: Arc::default(),
+            piped_replay: PipedReplay::default(),
+            recordings: Arc::default(),
+        }
     }
 }
 
@@ -54,11 +61,14 @@ impl Parts {
             Sandbox::probe()
                 .map_err(|error| Failure::invalid_option(format!("--sandbox cannot be enforced here: {error}")))?;
         }
-        routing::check(&config.model)?;
-        let provider: Arc<dyn Provider> = match &config.model.replay {
+        routing::check(&config.model, &config.env)?;
+        let mut provider: Arc<dyn Provider> = match &config.model.replay {
             Some(file) => Arc::new(Replay::load(file, &shared.piped_replay)?),
             None => Arc::new(HttpProvider { clients: shared.clients.clone(), config: config.model.clone() }),
         };
+        if let Some(path) = config.model.record.clone() {
+            provider = Arc::new(Recorder { provider, path, recordings: shared.recordings.clone() });
+        }
         let policy = Policy::new(&config)?;
         let mut tools = chosen_tools(&config, &mut notices);
         let output = config.json_schema.as_ref().map(StructuredOutput::new).transpose()?.map(Arc::new);

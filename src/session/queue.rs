@@ -5,7 +5,8 @@ use std::collections::VecDeque;
 use crate::{
     agent::{Input, Intent},
     event::PromptLabel,
-    protocol::{Block, Content, ErrorCode, Failure, ImageSource, Priority},
+    history::medium_bytes,
+    protocol::{Block, Content, ErrorCode, Failure, Priority},
 };
 
 const MAX_PROMPTS: usize = 10_000;
@@ -95,23 +96,22 @@ impl Queue {
 
 pub(super) fn check_prompt(content: &Content) -> Result<(), Failure> {
     let is_blank = |text: &str| text.trim().is_empty();
-    let is_usable = |block: &Block| matches!(block, Block::Text { .. } | Block::Image { .. });
+    let is_usable = |block: &Block| block.as_text().is_some() || block.is_media();
     let fault = match content {
         Content::Text(text) if is_blank(text) => "the prompt is empty",
         Content::Blocks(blocks) if blocks.iter().all(|block| block.as_text().is_some_and(is_blank)) => {
             "the prompt is empty"
         }
-        Content::Blocks(blocks) if !blocks.iter().all(is_usable) => "a prompt can hold only text and image blocks",
+        Content::Blocks(blocks) if !blocks.iter().all(is_usable) => {
+            "a prompt can hold only text, image and document blocks"
+        }
         _ => return Ok(()),
     };
     Err(Failure::new(ErrorCode::InvalidPrompt, fault))
 }
 
 fn weight(content: &Content) -> usize {
-    let of_block = |block: &Block| match block {
-        Block::Image { source: ImageSource::Base64 { data: text, .. } | ImageSource::Url { url: text } } => text.len(),
-        block => block.as_text().map_or(0, str::len),
-    };
+    let of_block = |block: &Block| block.as_text().map_or_else(|| medium_bytes(block), str::len);
     match content {
         Content::Text(text) => text.len(),
         Content::Blocks(blocks) => blocks.iter().map(of_block).sum(),

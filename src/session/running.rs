@@ -36,8 +36,17 @@ impl Running {
         });
         let (halt, tally) = (Halt::default(), Arc::<Mutex<Tally>>::default());
         let spent_before_usd = ledger.spent_since_opening_usd;
-        let job =
-            Assignment { model: prompt.model, spent_before_usd, halt: halt.clone(), tally: tally.clone(), steering };
+        let mut reasoning = agent.config.model.reasoning;
+        reasoning.thinking = ledger.thinking.unwrap_or(reasoning.thinking);
+        let job = Assignment {
+            first_model: prompt.model,
+            fallback: Default::default(),
+            reasoning,
+            spent_before_usd,
+            halt: halt.clone(),
+            tally: tally.clone(),
+            steering,
+        };
         let (agent, rewound) = (agent.clone(), ledger.chores.rewinds_done());
         let task = tokio::spawn(async move {
             rewound.await;

@@ -89,7 +89,7 @@ fn ending(code: Option<ErrorCode>, tally: &Tally) -> (ResultKind, Option<Termina
 }
 
 fn model_usage(spend: &Spend) -> ModelUsage {
-    let known = catalog::find(&spend.model);
+    let known = spend.cost_usd.and_then(|_| catalog::find(&spend.model)).unwrap_or_default();
     ModelUsage {
         input_tokens: spend.usage.input_tokens,
         output_tokens: spend.usage.output_tokens,
@@ -97,7 +97,7 @@ fn model_usage(spend: &Spend) -> ModelUsage {
         cache_creation_input_tokens: spend.usage.cache_creation_input_tokens,
         web_search_requests: 0,
         cost_usd: spend.cost_usd,
-        context_window: known.map(|model| model.context_window),
-        max_output_tokens: known.map(|model| model.max_output_tokens),
+        context_window: known.context_window,
+        max_output_tokens: known.max_output_tokens,
     }
 }

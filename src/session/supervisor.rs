@@ -92,6 +92,7 @@ async fn open(parts: Parts, sink: Arc<dyn Sink>, ledger: &mut Ledger) -> Result<
         notices: Mutex::new(notices),
         context: Mutex::default(),
         is_fresh: true.into(),
+        files_fetched: 0.into(),
         own_tools: tools,
         output,
         hooks,

@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     event::Bill,
-    history::{History, Message},
+    history::{History, MediaRemoval, Message},
     protocol::{Failure, Role},
     support::{json, text},
 };
@@ -37,6 +37,7 @@ pub struct Restored {
 #[derive(Deserialize)]
 struct Epoch {
     prefix: String,
+    removed: Option<MediaRemoval>,
 }
 
 #[derive(Deserialize)]
@@ -74,8 +75,9 @@ impl Restored {
             Kind::HelmlineSeen => self.seen_files.extend(json::parse::<Seen>(row.line).ok()?.files),
             Kind::HelmlineSettled => self.settled_uuids.extend(json::parse::<Settled>(row.line).ok()?.prompts),
             Kind::HelmlineEpoch => {
-                self.history.start_epoch();
-                self.prefix = Some(json::parse::<Epoch>(row.line).ok()?.prefix);
+                let epoch = json::parse::<Epoch>(row.line).ok();
+                self.history.start_epoch_without(epoch.as_ref().and_then(|epoch| epoch.removed));
+                self.prefix = Some(epoch?.prefix);
             }
             Kind::User if is_in_view && row.is_compact_summary => {
                 let kept: Vec<Message> =

@@ -13,7 +13,7 @@ use uuid::Uuid;
 use super::Restored;
 use crate::{
     event::Spend,
-    history::Message,
+    history::{MediaRemoval, Message},
     protocol::{AssistantFrame, CompactMetadata, UserFrame},
     support::json,
 };
@@ -31,8 +31,11 @@ pub enum Entry {
     Assistant(AssistantFrame),
     Compaction(Compaction),
     Spend(Spend),
-    /// From here on, requests have the prefix with this fingerprint.
-    Epoch(String),
+    /// From here on, requests have the prefix with this fingerprint, and lack the `removed` media.
+    Epoch {
+        prefix: String,
+        removed: Option<MediaRemoval>,
+    },
     /// The prompts with these uuids are about to get their result.
     Settled(Vec<String>),
     /// The model has seen these versions of files.
@@ -88,7 +91,11 @@ pub enum OwnRow<'a> {
     #[serde(rename = "helmline-spend")]
     Spend(&'a Spend),
     #[serde(rename = "helmline-epoch")]
-    Epoch { prefix: &'a str },
+    Epoch {
+        prefix: &'a str,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        removed: Option<MediaRemoval>,
+    },
     #[serde(rename = "helmline-seen")]
     Seen { files: BTreeMap<&'a str, ContentHash> },
     #[serde(rename = "helmline-settled")]
@@ -199,7 +206,7 @@ impl RowWriter {
                 );
             }
             Entry::Spend(spend) => json::write_line(rows, &OwnRow::Spend(spend)),
-            Entry::Epoch(prefix) => json::write_line(rows, &OwnRow::Epoch { prefix }),
+            Entry::Epoch { prefix, removed } => json::write_line(rows, &OwnRow::Epoch { prefix, removed: *removed }),
             Entry::Settled(prompts) => json::write_line(rows, &OwnRow::Settled { prompts }),
             Entry::Seen(files) => {
                 let files = files.iter().filter_map(|(path, hash)| Some((path.to_str()?, *hash))).collect();

@@ -1,4 +1,4 @@
-//! Read: a range of a text file, or an image.
+//! Read: a range of a text file, an image or a PDF.
 
 use std::{
     fmt::Write as _,
@@ -17,7 +17,7 @@ use super::{
     text_file::{MAX_FILE_BYTES, TextFile},
 };
 use crate::{
-    history::image,
+    history::{image, pdf},
     permission::Access,
     process::files,
     protocol::Content,
@@ -32,7 +32,7 @@ const MAX_IMAGE_FILE_BYTES: usize = 64 << 20;
 /// Enough of a file to tell what kind it is.
 const SAMPLE_BYTES: usize = 8192;
 
-const DESCRIPTION: &str = "Read a text file or view an image. Each line comes after its number and a tab, \
+const DESCRIPTION: &str = "Read a text file or view an image or a PDF. Each line comes after its number and a tab, \
     which are not part of the file. Shows up to 2000 lines; use offset and limit for more.";
 
 pub(super) struct Read;
@@ -83,6 +83,14 @@ fn read(path: &Path, input: &Input, context: &ToolContext) -> io::Result<ToolOut
     if image::is_image(sample) {
         let block = image::from_bytes(&text::read_at_most(file, MAX_IMAGE_FILE_BYTES)?).map_err(io::Error::other)?;
         let details = json!({"type": "image", "file": {"filePath": path.to_string_lossy()}});
+        return Ok(ToolOutput { content: Content::Blocks(vec![block]), details });
+    }
+    if pdf::is_pdf(sample) {
+        let too_large =
+            |error| io::Error::other(format!("{error}; take its text out with a command such as pdftotext"));
+        let block =
+            pdf::from_bytes(&text::read_at_most(file, pdf::MAX_BYTES).map_err(too_large)?).map_err(io::Error::other)?;
+        let details = json!({"type": "pdf", "file": {"filePath": path.to_string_lossy()}});
         return Ok(ToolOutput { content: Content::Blocks(vec![block]), details });
     }
     if sample.contains(&0) && encoding_rs::Encoding::for_bom(sample).is_none() {

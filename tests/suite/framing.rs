@@ -105,7 +105,7 @@ fn half_an_emoji_is_replaced_wherever_it_comes_from() {
     agent.send_bytes(br#"{"type":"user","message":{"role":"user","content":"a\ud83d b\ud83d\ude00 c\\ud83d"}}"#);
     agent.finish();
     assert_eq!(case.model.last().body["messages"][0]["content"][1]["text"], "a\u{fffd} b😀 c\\ud83d");
-    let mut agent = case.start(&["--resume", &session, "--provider", "openai"]);
+    let mut agent = case.start(&[&CHAT[..], &["--resume", &session]].concat());
     assert_eq!(
         case.turn(&mut agent, [Step::raw(format!("data: {delta}\n\ndata: [DONE]\n\n"))])["result"],
         "cut \u{fffd}"

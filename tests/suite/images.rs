@@ -5,7 +5,7 @@ use image::{ImageFormat, RgbImage};
 
 use crate::support::*;
 
-fn png(width: u32, height: u32) -> Vec<u8> {
+pub fn png(width: u32, height: u32) -> Vec<u8> {
     let noise = |x: u32, y: u32| {
         image::Rgb(*xxhash_rust::xxh3::xxh3_64(&(x * 9001 + y).to_le_bytes()).to_le_bytes().first_chunk().unwrap())
     };
@@ -24,7 +24,7 @@ fn each_image_is_fitted_corrected_or_replaced_by_a_note() {
     let mut heavy = png(500, 500);
     heavy.resize(6 << 20, 0);
     let images = [png(9000, 4), heavy, png(4, 4), Vec::new(), png(40, 40)[..100].to_vec()];
-    for (api, marker) in APIS.into_iter().zip(["\"media_type\"", "data:image/"]) {
+    for (api, marker) in APIS.into_iter().zip(["\"media_type\"", "data:image/", "data:image/"]) {
         let case = Case::new();
         let mut agent = case.start(api);
         case.model.script([text("seen")]);
@@ -54,5 +54,5 @@ fn old_images_make_way_before_the_provider_would_refuse() {
         agent.prompt(vec![labelled_jpeg(&png(2, 2)); 40]);
         assert_eq!(agent.result()["result"], "seen");
     }
-    assert_has(&case.model.last().raw, "An earlier image was removed");
+    assert_has(&case.model.last().raw, "An earlier image or PDF was removed");
 }

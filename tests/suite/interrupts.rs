@@ -147,3 +147,20 @@ fn a_signal_settles_every_prompt() {
         assert_eq!(agent.all("result").iter().map(|r| r["error_code"].clone()).collect::<Vec<_>>(), ["terminated"; 2]);
     }
 }
+
+#[test]
+fn an_interrupt_for_one_prompt_leaves_another_running() {
+    let case = Case::new();
+    case.model.script([bash("until [ -e go ]; do sleep 0.01; done"), text("whole"), Step::silent()]);
+    let mut agent = case.start(&SHELL);
+    agent.prompt("first");
+    case.model.wait_for_request(1);
+    agent.control("interrupt", json!({"message_uuid": new_id()}));
+    case.write("go", "");
+    assert_eq!(agent.result()["result"], "whole");
+    let uuid = new_id();
+    agent.prompt_with("second", json!({"uuid": uuid}));
+    case.model.wait_for_request(3);
+    agent.control("interrupt", json!({"message_uuid": uuid}));
+    assert_eq!(agent.result()["error_code"], "interrupted");
+}

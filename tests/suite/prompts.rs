@@ -34,7 +34,7 @@ fn queued_prompts_each_get_their_own_result_in_order() {
     agent.prompt_with(" ", json!({"request_id": "blank"}));
     agent.prompt_with("b", json!({"request_id": "2"}));
     agent.prompt_with("a again", json!({"uuid": "u1"}));
-    agent.prompt_with(json!([{"type": "document"}]), json!({"request_id": "odd"}));
+    agent.prompt_with(json!([{"type": "video"}]), json!({"request_id": "odd"}));
     agent.prompt_with(json!([{"type": "text", "text": "c"}]), json!({"request_id": "3"}));
     let first = json!({"request_id": "1", "user_message_uuid": "u1", "user_message_uuids": ["u1"],
         "origin": {"kind": "ide"}, "result": "first of all"});
@@ -146,7 +146,9 @@ fn a_reply_cut_by_the_output_limit_is_continued_or_fails() {
 
 #[test]
 fn a_refusal_or_an_unknown_stop_is_no_success_and_runs_no_call() {
-    for (api, (stop, code)) in APIS.into_iter().zip([("refusal", "refusal"), ("out_of_ideas", "invalid_reply")]) {
+    for (api, (stop, code)) in
+        APIS.into_iter().zip([("refusal", "refusal"), ("out_of_ideas", "invalid_reply"), ("refusal", "refusal")])
+    {
         let case = Case::new();
         let mut agent = case.start(&[api, &EDITS].concat());
         let result = case.turn(&mut agent, [calls([write("a", "x"), write("b", "x")]).stopping(stop)]);

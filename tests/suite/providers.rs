@@ -2,10 +2,14 @@
 
 use crate::support::*;
 
-fn chat_stream(deltas: &[Value], finish: Option<&str>) -> Step {
+pub fn chat_stream(deltas: &[Value], finish: Option<&str>) -> Step {
     let chunks = deltas.iter().map(|delta| json!({"choices": [{"delta": delta}]}));
     let chunks = chunks.chain([json!({"choices": [{"delta": {}, "finish_reason": finish}]})]);
     Step::raw(chunks.map(|chunk| format!(": comment\n\ndata: {chunk}\n\n")).collect::<String>() + "data: [DONE]\n\n")
+}
+
+fn events(events: &[Value]) -> Step {
+    Step::raw(events.iter().map(|event| format!("data: {event}\n\n")).collect::<String>())
 }
 
 #[test]
@@ -74,7 +78,8 @@ fn when_retries_run_out_the_failed_attempts_are_still_counted() {
 
 #[test]
 fn no_call_runs_from_a_stream_that_did_not_end_well() {
-    for (api, events) in APIS.into_iter().zip([7, 4]).flat_map(|(api, all)| (1..=all).map(move |count| (api, count))) {
+    for (api, events) in APIS.into_iter().zip([7, 4, 5]).flat_map(|(api, all)| (1..=all).map(move |count| (api, count)))
+    {
         let case = Case::new();
         let mut agent = case.start(&[api, &EDITS, &["--max-retries", "0"]].concat());
         assert_eq!(case.turn(&mut agent, [write("a", "x").cut_after(events)])["error_code"], "network_error");
@@ -101,6 +106,14 @@ fn an_error_inside_a_stream_is_classified() {
             "invalid_request",
         ),
         (APIS[1], Step::raw(text_then_error), "rate_limit"),
+        (APIS[1], chat_stream(&[json!({"content": "half"})], Some("error")), "server_error"),
+        (APIS[2], events(&[json!({"type": "error", "code": "rate_limit_exceeded", "message": "wait"})]), "rate_limit"),
+        (
+            APIS[2],
+            events(&[json!({"type": "response.failed", "response": {"error": {"code": "context_length_exceeded"}}})]),
+            "context_overflow",
+        ),
+        (APIS[2], events(&[json!({"type": "response.output_text.delta", "delta": "no end"})]), "network_error"),
         (APIS[1], chat_stream(&[json!({"content": "no finish reason"})], None), "invalid_reply"),
     ] {
         let case = Case::new();
@@ -188,7 +201,7 @@ fn a_key_goes_only_to_its_own_provider() {
     };
     let (url, chat) = (format!("{}/v1/", case.model.url), "/v1/chat/completions".to_owned());
     assert_eq!(sent(&["--base-url", &url], Some("gpt-6-luna")), ("/v1/messages".into(), Some(KEY.into())));
-    assert_eq!(sent(&[], Some("gpt-6-luna")), (chat.clone(), Some("Bearer sk-openai-0123456789ab".into())));
+    assert_eq!(sent(&[], Some("gpt-6-luna")), ("/v1/responses".into(), Some("Bearer sk-openai-0123456789ab".into())));
     assert_eq!(sent(&["--base-url", &url, "-m", "qwen"], Some("opus")), (chat.clone(), None));
     assert_eq!(sent(&["--base-url", &url, "-m", "gpt-oss-20b"], None), (chat.clone(), None));
     let mut agent = case.start(&["--base-url", &url]);
@@ -210,6 +223,70 @@ fn a_redirect_is_not_followed() {
 fn a_budget_is_refused_once_the_provider_reports_no_usage() {
     let case = Case::new();
     let piece = json!({"tool_calls": [{"index": 0, "id": "a", "function": {"name": "Glob", "arguments": "{}"}}]});
-    let mut agent = case.start(&["--provider", "openai", "--max-budget-usd", "5"]);
+    let mut agent = case.start(&[&CHAT[..], &["--max-budget-usd", "5"]].concat());
     assert_has(&case.turn(&mut agent, [chat_stream(&[piece], Some("tool_calls"))])["errors"].to_string(), "no usage");
+}
+
+#[test]
+fn a_responses_stream_may_lack_ids_and_deltas() {
+    let item = |event: &str, id: &str, arguments: &str| json!({"type": format!("response.output_item.{event}"), "item": {"type": "function_call", "call_id": id, "name": "Read", "arguments": arguments}});
+    let (a, b) = (r#"{"file_path":"a"}"#, r#"{"file_path":"b"}"#);
+    let delta = json!({"type": "response.function_call_arguments.delta", "delta": a});
+    let end = json!({"type": "response.completed", "response": {}});
+    let case = Case::new();
+    ["a", "b"].iter().for_each(|name| drop(case.write(name, name)));
+    for stream in [
+        vec![
+            item("added", "x", ""),
+            delta,
+            item("added", "y", ""),
+            item("done", "x", a),
+            item("done", "y", b),
+            end.clone(),
+        ],
+        vec![item("done", "x", a), item("done", "y", b), end],
+    ] {
+        let mut agent = case.start(APIS[2]);
+        case.turn(&mut agent, [events(&stream), text("done")]);
+        let told: Vec<String> = agent.frames.iter().filter_map(Told::in_frame).map(|told| told.text).collect();
+        assert_eq!(told, ["1\ta\n", "1\tb\n"], "{stream:?}");
+    }
+}
+
+#[test]
+fn usage_is_read_as_each_provider_reports_it() {
+    let case = Case::new();
+    for (model, usage, expected) in [
+        (
+            "gemini-3.8-flash",
+            json!({"prompt_tokens": 10, "completion_tokens": 5, "total_tokens": 115}),
+            json!({"usage": {"output_tokens": 105}}),
+        ),
+        (
+            "deepseek-flash",
+            json!({"prompt_tokens": 10, "prompt_cache_hit_tokens": 8}),
+            json!({"usage": {"input_tokens": 2, "cache_read_input_tokens": 8}}),
+        ),
+        ("any/model", json!({"prompt_tokens": 10, "cost": 0.25}), json!({"turn_cost_usd": 0.25})),
+        ("local:gpt-oss-20b", json!({"prompt_tokens": 10}), json!({"turn_cost_usd": null})),
+        ("ollama:deepseek-r1", json!({"prompt_tokens": 10}), json!({"turn_cost_usd": null})),
+    ] {
+        let chunk = json!({"choices": [{"delta": {"content": "fine"}, "finish_reason": "stop"}], "usage": usage});
+        assert_fields(&case.turn(&mut case.start(&["-m", model]), [events(&[chunk])]), expected);
+    }
+}
+
+#[test]
+fn every_row_of_the_catalog_is_found_and_priced_at_all_times() {
+    use helmline::{config::ModelFacts, protocol::Usage, provider::catalog};
+    let usage = Usage { input_tokens: 1_000_000, ..Usage::default() };
+    for row in include_str!("../../src/provider/catalog/models.jsonl").lines() {
+        let row: Value = row.parse().unwrap();
+        assert!(catalog::find(row["id"].as_str().unwrap()).is_some_and(|model| model.is_priced()), "{row}");
+    }
+    let prices = json!([{"input": 1, "output": 0}, {"input": 2, "output": 0, "hours_utc": ["22:00", "04:00"], "weekdays": [1]},
+        {"input": 3, "output": 0, "from": "2030-01-01"}]);
+    let model: ModelFacts = serde_json::from_value(json!({"prices": prices})).unwrap();
+    let times = ["2027-01-04T03:59Z", "2027-01-04T04:00Z", "2027-01-05T03:59Z", "2030-01-01T00:00Z"];
+    assert_eq!(times.map(|time| model.cost_usd(usage, time.parse().unwrap()).unwrap()), [2.0, 1.0, 1.0, 3.0]);
 }

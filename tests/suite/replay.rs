@@ -45,3 +45,23 @@ fn the_demo_fixes_a_copy_of_the_example_with_no_key() {
         .for_each(|words| assert_has(&format!("{}{}", run.stdout, run.stderr), words));
     assert_eq!((std::fs::read(example).unwrap(), case.model.count()), (before, 0));
 }
+
+#[test]
+fn what_was_recorded_plays_back() {
+    for api in APIS {
+        let case = Case::new();
+        let broken = Step { calls: vec![(None, "Read".into(), "{\"file".into())], ..Step::default() };
+        case.model.script([status(529, "busy"), write("a", "x"), broken, text(&format!("done {KEY}"))]);
+        let file = case.root.join("replies.jsonl");
+        std::fs::write(&file, "stale").unwrap();
+        let flags =
+            |flag| [api, &EDITS, &["-p", "go", "--output-format", "json", flag, file.to_str().unwrap()]].concat();
+        let recorded = check_frame(&case.run(&flags("--record")).stdout);
+        assert_lacks(&std::fs::read_to_string(&file).unwrap(), KEY);
+        std::fs::remove_file(case.work.join("a")).unwrap();
+        let expected =
+            json!({"num_turns": 3, "usage": recorded["usage"], "total_cost_usd": recorded["total_cost_usd"]});
+        assert_fields(&check_frame(&case.run(&flags("--replay")).stdout), expected);
+        assert_eq!((case.read("a"), case.model.count()), ("x".into(), 4));
+    }
+}

@@ -230,7 +230,7 @@ async fn a_store_that_hangs_delays_no_control_and_fails_the_turn_in_time() {
     session.events.recv().await;
     let listing = StoreRequest::ListSessions { cwd: None, all_workspaces: false, limit: None, cursor: None };
     assert!(session.handle.send(Command::Control(Control::Store(listing), Responder::none())).await.is_ok());
-    session.control(Control::Interrupt { cancel_queued: false }).await.unwrap();
+    session.control(Control::Interrupt { cancel_queued: false, only_for: None }).await.unwrap();
     assert_eq!(started.elapsed(), Duration::ZERO);
     assert_eq!(session.result().await.error_code, Some(ErrorCode::StoreFailed));
 }

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::{
     history::image,
-    protocol::{Block, Content, ImageSource},
+    protocol::{Block, Content, MediaSource},
     support::text,
     tool::{ToolError, ToolOutput, Workspace},
 };
@@ -46,8 +46,8 @@ pub(super) fn to_output(result: Value, workspace: &Workspace) -> Result<ToolOutp
 }
 
 fn fitted_image(data: String, room: &mut usize) -> Result<Block, String> {
-    let block = image::from_source(&ImageSource::Base64 { media_type: String::new(), data })?;
-    if let Block::Image { source: ImageSource::Base64 { data, .. } } = &block {
+    let block = image::from_source(&MediaSource::Base64 { media_type: String::new(), data })?;
+    if let Block::Image { source: MediaSource::Base64 { data, .. } } = &block {
         *room = room.checked_sub(data.len()).ok_or("the result's images are too large together")?;
     }
     Ok(block)

@@ -149,8 +149,13 @@ impl Process {
             SessionRequest::Initialize(request) => {
                 return self.channels.initialize(channel, initialize::Setup::read(*request), reply).await;
             }
-            SessionRequest::Interrupt { cancel_queued } => Control::Interrupt { cancel_queued },
+            SessionRequest::Interrupt { cancel_queued, message_uuid } => {
+                Control::Interrupt { cancel_queued, only_for: message_uuid }
+            }
             SessionRequest::SetModel { model } => Control::SetModel(model),
+            SessionRequest::SetMaxThinkingTokens { max_thinking_tokens } => {
+                Control::SetMaxThinkingTokens(max_thinking_tokens)
+            }
             SessionRequest::SetPermissionMode { mode } => Control::SetPermissionMode(mode),
             SessionRequest::StopTask { task_id } => Control::StopTask(task_id),
             SessionRequest::EndSession if channel.is_some() => Control::End(ended()),

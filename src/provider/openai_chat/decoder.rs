@@ -3,14 +3,17 @@
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::{Value, json};
 
+use super::Carried;
 use crate::{
-    protocol::{Block, ErrorCode, ToolUse, Usage},
-    provider::{CallError, ReplyBuilder, http::Decoder, stream_event::Delta},
+    protocol::{Block, ErrorCode, ToolUse},
+    provider::{CallError, ReplyBuilder, http::Decoder, parts::OpenAiUsage, stream_event::Delta, vendors::Echo},
     support::json,
 };
 
-#[derive(Default)]
 pub(super) struct ChatDecoder {
+    echo: Echo,
+    details: Vec<Value>,
+    has_thinking: bool,
     calls: Vec<Call>,
     finish_reason: Option<String>,
     refused: bool,
@@ -23,13 +26,14 @@ struct Call {
     arguments: String,
     /// Its place in the reply, once its name is known.
     block: Option<usize>,
+    extra_content: Value,
 }
 
 #[derive(Deserialize)]
 struct Chunk {
     id: Option<String>,
     choices: Option<Vec<Choice>>,
-    usage: Option<ChatUsage>,
+    usage: Option<OpenAiUsage>,
     error: Option<Value>,
 }
 
@@ -45,6 +49,7 @@ struct ChoiceDelta {
     refusal: Option<String>,
     reasoning: Option<String>,
     reasoning_content: Option<String>,
+    reasoning_details: Option<Vec<Value>>,
     tool_calls: Option<Vec<CallPiece>>,
 }
 
@@ -53,25 +58,13 @@ struct CallPiece {
     index: Option<u64>,
     id: Option<String>,
     function: Option<FunctionPiece>,
+    extra_content: Option<Value>,
 }
 
 #[derive(Default, Deserialize)]
 struct FunctionPiece {
     name: Option<String>,
     arguments: Option<Value>,
-}
-
-#[derive(Deserialize)]
-struct ChatUsage {
-    prompt_tokens: Option<u64>,
-    completion_tokens: Option<u64>,
-    prompt_tokens_details: Option<CacheDetails>,
-}
-
-#[derive(Default, Deserialize)]
-struct CacheDetails {
-    cached_tokens: Option<u64>,
-    cache_write_tokens: Option<u64>,
 }
 
 impl Decoder for ChatDecoder {
@@ -86,9 +79,7 @@ impl Decoder for ChatDecoder {
             }
             data => json::parse(data).map_err(|error| invalid(format!("unreadable chunk: {error}")))?,
         };
-        if let Some(usage) = chunk.usage {
-            reply.report_usage(usage.into());
-        }
+        chunk.usage.into_iter().for_each(|usage| usage.report_to(reply));
         if let Some(error) = chunk.error {
             return Err(CallError::from_event(&error));
         }
@@ -97,7 +88,10 @@ impl Decoder for ChatDecoder {
             self.finish_reason = filled(choice.finish_reason).or(self.finish_reason.take());
             choice.delta.into_iter().for_each(|delta| self.take_delta(delta, reply));
         }
-        Ok(())
+        match self.finish_reason.as_deref() {
+            Some(reason @ ("error" | "insufficient_system_resource")) => Err(CallError::from_event(&reason.into())),
+            _ => Ok(()),
+        }
     }
 
     fn closed(&mut self, reply: &mut ReplyBuilder) {
@@ -107,20 +101,51 @@ impl Decoder for ChatDecoder {
         let stop_reason = match finish_reason.as_str() {
             _ if self.refused => "refusal",
             "stop" | "eos" | "eos_token" if self.calls.is_empty() => "end_turn",
-            "stop" | "eos" | "eos_token" | "tool_calls" => "tool_use",
+            "stop" | "eos" | "eos_token" | "tool_calls" | "function_call" => "tool_use",
             "length" => "max_tokens",
             "content_filter" => "refusal",
             other => other,
         };
         reply.end(Some(stop_reason.into()));
+        self.calls.sort_by_key(|call| call.block);
+        let calls: Vec<Value> = self.calls.drain(..).map(|call| call.extra_content).collect();
+        let has_any = self.has_thinking || !self.details.is_empty() || !calls.iter().all(Value::is_null);
+        if has_any && self.echo != Echo::Nothing {
+            reply.sign(json!(Carried { details: std::mem::take(&mut self.details), calls }).to_string());
+        }
     }
 }
 
 impl ChatDecoder {
+    pub fn new(echo: Echo) -> Self {
+        Self { echo, details: Vec::new(), has_thinking: false, calls: Vec::new(), finish_reason: None, refused: false }
+    }
+
+    /// The pieces of a streamed text are joined, since its signature is for the whole.
+    fn take_detail(&mut self, piece: Value) {
+        let continues = |last: &&mut Value| {
+            ["type", "index"].iter().all(|field| last[field] == piece[field])
+                && piece["data"].is_null()
+                && last.is_object()
+        };
+        let Some(last) = self.details.last_mut().filter(continues) else { return self.details.push(piece) };
+        for (name, value) in piece.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null()) {
+            match (&mut last[name], value.as_str()) {
+                (Value::String(text), Some(more)) if matches!(&**name, "text" | "summary") => text.push_str(more),
+                (Value::String(_), Some("")) => {}
+                (field, _) => *field = value.clone(),
+            }
+        }
+    }
+
     fn take_delta(&mut self, delta: ChoiceDelta, reply: &mut ReplyBuilder) {
-        if let Some(thinking) = filled(delta.reasoning_content).or(filled(delta.reasoning)) {
+        let details = delta.reasoning_details.unwrap_or_default();
+        let in_details = || filled(Some(details.iter().filter_map(|piece| piece["text"].as_str()).collect()));
+        if let Some(thinking) = filled(delta.reasoning_content).or(filled(delta.reasoning)).or_else(in_details) {
+            self.has_thinking = true;
             reply.add_thinking(thinking);
         }
+        details.into_iter().for_each(|piece| self.take_detail(piece));
         let refusal = filled(delta.refusal);
         self.refused |= refusal.is_some();
         filled(delta.content).into_iter().chain(refusal).for_each(|text| reply.add_text(text));
@@ -146,6 +171,7 @@ impl ChatDecoder {
         });
         let call = &mut self.calls[position];
         call.id = id.unwrap_or(std::mem::take(&mut call.id));
+        call.extra_content = piece.extra_content.unwrap_or(call.extra_content.take());
         call.arguments.push_str(&arguments);
         match (call.block, name) {
             (Some(block), _) if !arguments.is_empty() => reply.extend(block, Delta::input(arguments)),
@@ -166,19 +192,6 @@ impl Call {
 
     fn is_whole(&self) -> bool {
         self.block.is_some() && serde_json::from_str::<IgnoredAny>(&self.arguments).is_ok()
-    }
-}
-
-impl From<ChatUsage> for Usage {
-    fn from(usage: ChatUsage) -> Self {
-        let cache = usage.prompt_tokens_details.unwrap_or_default();
-        let (read, written) = (cache.cached_tokens.unwrap_or(0), cache.cache_write_tokens.unwrap_or(0));
-        Self {
-            input_tokens: usage.prompt_tokens.unwrap_or(0).saturating_sub(read).saturating_sub(written),
-            output_tokens: usage.completion_tokens.unwrap_or(0),
-            cache_read_input_tokens: read,
-            cache_creation_input_tokens: written,
-        }
     }
 }
 

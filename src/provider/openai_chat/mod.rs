@@ -2,25 +2,31 @@
 
 mod decoder;
 
-use reqwest::RequestBuilder;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{
     Request,
     body::{open_list, write_item},
     http::{Api, Decoder},
-    routing::Key,
+    parts::{self, Part},
+    reasoning,
+    routing::Route,
+    vendors::Echo,
 };
 use crate::{
     history::Message,
-    protocol::{Block, Content, ImageSource, Role, ToolResult},
+    protocol::{Block, Content, Role},
 };
 
-/// On this API these take tools only with reasoning off.
-const MODELS_WITHOUT_REASONING: [&str; 2] = ["gpt-6.1-terra", "gpt-6-luna"];
+pub(super) struct ChatCompletions;
 
-pub(super) struct ChatCompletions {
-    pub output_limit_field: &'static str,
+/// What a reply must carry back. It is kept as the signature of the reply's thinking.
+#[derive(Default, Serialize, Deserialize)]
+struct Carried {
+    details: Vec<Value>,
+    /// One for each call, or null.
+    calls: Vec<Value>,
 }
 
 impl Api for ChatCompletions {
@@ -28,15 +34,12 @@ impl Api for ChatCompletions {
         "/chat/completions"
     }
 
-    fn add_headers(&self, request: RequestBuilder, key: Option<Key>) -> RequestBuilder {
-        key.into_iter().fold(request, |request, key| request.bearer_auth(key.value))
-    }
-
-    fn write_head(&self, request: &Request, out: &mut Vec<u8>) {
-        let mut head = json!({"model": request.model, "stream": true, "stream_options": {"include_usage": true}});
-        if let Some(limit) = request.max_output_tokens {
-            head[self.output_limit_field] = limit.into();
-        }
+    fn write_head(&self, route: &Route, request: &Request, out: &mut Vec<u8>) {
+        let quirks = &route.vendor.chat;
+        let mut head = parts::head(route, request, quirks.output_limit_field);
+        head["stream_options"] = json!({"include_usage": true});
+        let extra = quirks.extra_fields.filter(|(start, _)| route.model.starts_with(start));
+        extra.iter().flat_map(|(_, fields)| fields.parse()).for_each(|fields| reasoning::merge(&mut head, fields));
         if !request.tools.is_empty() {
             let functions = request.tools.iter().map(|tool| {
                 let function =
@@ -44,9 +47,6 @@ impl Api for ChatCompletions {
                 json!({"type": "function", "function": function})
             });
             head["tools"] = functions.collect();
-            if MODELS_WITHOUT_REASONING.contains(&request.model) {
-                head["reasoning_effort"] = "none".into();
-            }
         }
         open_list(out, &head, "messages");
         if !request.system.is_empty() {
@@ -54,71 +54,85 @@ impl Api for ChatCompletions {
         }
     }
 
-    fn write_message(&self, message: &Message, _is_last: bool, out: &mut Vec<u8>) {
+    fn write_message(&self, route: &Route, message: &Message, _is_last: bool, out: &mut Vec<u8>) {
         match message.role {
-            Role::Assistant => write_item(out, &assistant_message(&message.content)),
-            Role::User => write_user_messages(&message.content, out),
+            Role::Assistant => write_reply(&message.content, route.vendor.chat.echo, out),
+            Role::User => write_user_messages(route, &message.content, out),
         }
     }
 
-    fn decoder(&self) -> Box<dyn Decoder> {
-        Box::<decoder::ChatDecoder>::default()
+    fn decoder(&self, route: &Route, _request: &Request) -> Box<dyn Decoder> {
+        Box::new(decoder::ChatDecoder::new(route.vendor.chat.echo))
     }
 }
 
-fn assistant_message(content: &[Block]) -> Value {
-    let call = |block: &Block| match block {
-        Block::ToolUse(call) => {
-            let function = json!({"name": call.name, "arguments": call.input.to_string()});
-            Some(json!({"id": call.id, "type": "function", "function": function}))
+fn write_reply(content: &[Block], echo: Echo, out: &mut Vec<u8>) {
+    let (mut calls, mut thought, mut carried) = (Vec::new(), String::new(), Carried::default());
+    for block in content {
+        match block {
+            Block::ToolUse(call) => {
+                let function = json!({"name": call.name, "arguments": call.input.to_string()});
+                calls.push(json!({"id": call.id, "type": "function", "function": function}));
+            }
+            Block::Thinking { thinking, signature } => {
+                thought.push_str(thinking);
+                carried = serde_json::from_str(signature).unwrap_or_default();
+            }
+            _ => {}
         }
-        _ => None,
-    };
-    let mut message = json!({"role": "assistant", "content": joined_text(content)});
-    let calls: Vec<Value> = content.iter().filter_map(call).collect();
+    }
+    let text = parts::joined_text(content);
+    if text.is_empty() && calls.is_empty() {
+        return;
+    }
+    let mut message = json!({"role": "assistant", "content": text});
+    match echo {
+        // A reply by another model, or from before a compaction, has none. The stand-ins are the providers' own.
+        Echo::Text => message["reasoning_content"] = if thought.is_empty() { " " } else { &thought }.into(),
+        Echo::CallSignatures => {
+            if carried.calls.iter().all(Value::is_null) {
+                carried.calls = vec![json!({"google": {"thought_signature": "skip_thought_signature_validator"}})];
+            }
+            let signed = calls.iter_mut().zip(carried.calls).filter(|(_, extra)| !extra.is_null());
+            signed.for_each(|(call, extra)| call["extra_content"] = extra);
+        }
+        Echo::Details if !carried.details.is_empty() => message["reasoning_details"] = carried.details.into(),
+        Echo::Details | Echo::Nothing => {}
+    }
     if !calls.is_empty() {
         message["tool_calls"] = calls.into();
     }
-    message
+    write_item(out, &message);
 }
 
-/// A tool message holds only text, so a tool's images follow in a user message.
-fn write_user_messages(content: &[Block], out: &mut Vec<u8>) {
-    let mut parts: Vec<&Block> = Vec::new();
+/// A tool message holds only text, so a tool's media follow in a user message.
+fn write_user_messages(route: &Route, content: &[Block], out: &mut Vec<u8>) {
+    let mut own_parts = Vec::new();
     for block in content {
-        let Block::ToolResult(ToolResult { tool_use_id, content, is_error }) = block else {
-            parts.push(block);
+        let Block::ToolResult(result) = block else {
+            own_parts.push(Part::of(block, route));
             continue;
         };
-        let mut text = match content {
-            Content::Text(text) => text.clone(),
-            Content::Blocks(blocks) => {
-                parts.extend(blocks.iter().filter(|block| matches!(block, Block::Image { .. })));
-                Some(joined_text(blocks)).filter(|text| !text.is_empty()).unwrap_or("The image follows.".into())
-            }
-        };
-        if *is_error {
-            text.insert_str(0, "Error: ");
+        if let Content::Blocks(blocks) = &result.content {
+            own_parts.extend(blocks.iter().filter(|block| block.is_media()).map(|block| Part::of(block, route)));
         }
-        write_item(out, &json!({"role": "tool", "tool_call_id": tool_use_id, "content": text}));
+        let text = parts::result_text(result);
+        write_item(out, &json!({"role": "tool", "tool_call_id": result.tool_use_id, "content": text}));
     }
-    if parts.iter().any(|part| part.as_text().is_none()) {
-        write_item(out, &json!({"role": "user", "content": parts.into_iter().map(content_part).collect::<Value>()}));
-    } else if !parts.is_empty() {
+    let as_text = |part: &Part<'_>| if let Part::Text(text) = part { Some(text.to_string()) } else { None };
+    let content = match own_parts.iter().map(as_text).collect::<Option<Vec<_>>>() {
+        _ if own_parts.is_empty() => return,
         // Plain text, since some servers take nothing else.
-        write_item(out, &json!({"role": "user", "content": joined_text(parts)}));
-    }
-}
-
-fn content_part(block: &Block) -> Value {
-    let url = match block {
-        Block::Image { source: ImageSource::Base64 { media_type, data } } => format!("data:{media_type};base64,{data}"),
-        Block::Image { source: ImageSource::Url { url } } => url.clone(),
-        _ => return json!({"type": "text", "text": block.as_text()}),
+        Some(texts) => Value::from(texts.join("\n\n")),
+        None => own_parts.into_iter().map(content_part).collect(),
     };
-    json!({"type": "image_url", "image_url": {"url": url}})
+    write_item(out, &json!({"role": "user", "content": content}));
 }
 
-fn joined_text<'a>(blocks: impl IntoIterator<Item = &'a Block>) -> String {
-    blocks.into_iter().filter_map(Block::as_text).collect::<Vec<_>>().join("\n\n")
+fn content_part(part: Part) -> Value {
+    match part {
+        Part::Text(text) => json!({"type": "text", "text": text}),
+        Part::Image(url) => json!({"type": "image_url", "image_url": {"url": url}}),
+        Part::Pdf(url) => json!({"type": "file", "file": {"filename": parts::PDF_NAME, "file_data": url}}),
+    }
 }

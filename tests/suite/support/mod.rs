@@ -20,9 +20,18 @@ pub use serde_json::{Value, json};
 
 pub const KEY: &str = "sk-test-0123456789abcdef";
 pub const MODEL: &str = "claude-sonnet-4-6";
-pub const CHAT: [&str; 2] = ["--provider", "openai"];
+pub const CHAT: [&str; 4] = ["--provider", "openai", "--api", "chat"];
 /// Flags for each API.
-pub const APIS: [&[&str]; 2] = [&[], &CHAT];
+pub const APIS: [&[&str]; 3] = [&[], &CHAT, &["--provider", "openai"]];
+pub const KEY_VARIABLES: [&str; 7] = [
+    "ANTHROPIC_API_KEY",
+    "OPENAI_API_KEY",
+    "OPENROUTER_API_KEY",
+    "MINIMAX_API_KEY",
+    "DASHSCOPE_API_KEY",
+    "DEEPSEEK_API_KEY",
+    "GEMINI_API_KEY",
+];
 pub const EDITS: [&str; 2] = ["--permission-mode", "acceptEdits"];
 pub const SHELL: [&str; 2] = ["--allowed-tools", "Bash"];
 pub const ASK: [&str; 2] = ["--permission-prompt-tool", "stdio"];
@@ -66,9 +75,12 @@ impl Case {
         command.current_dir(&self.work).env_clear().env("PATH", std::env::var_os("PATH").unwrap());
         command.env("HOME", &self.home).env("LANG", "C.UTF-8").env("HELMLINE_MODEL", MODEL);
         command.env("ANTHROPIC_BASE_URL", &self.model.url).env("ANTHROPIC_API_KEY", KEY);
-        command
-            .env("OPENAI_BASE_URL", format!("{}/v1", self.model.url))
-            .env("OPENAI_API_KEY", "sk-openai-0123456789ab");
+        for key_variable in &KEY_VARIABLES[1..] {
+            command.env(key_variable, "sk-openai-0123456789ab");
+        }
+        for key_variable in KEY_VARIABLES[1..].iter().chain(&["LOCAL_API_KEY", "OLLAMA_API_KEY"]) {
+            command.env(key_variable.replace("API_KEY", "BASE_URL"), format!("{}/v1", self.model.url));
+        }
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }

@@ -8,6 +8,9 @@ use serde_json::Value;
 type Verdict = Result<(), String>;
 
 pub fn check(path: &str, body: &Value) -> Verdict {
+    if path.starts_with("/v1/files/") {
+        return Ok(());
+    }
     require(body["stream"] == true && body["model"].is_string(), "the body is not a streaming request")?;
     match path {
         "/v1/messages" => {
@@ -17,13 +20,14 @@ pub fn check(path: &str, body: &Value) -> Verdict {
             messages(body)
         }
         "/v1/chat/completions" => chat(list(&body["messages"])),
+        "/v1/responses" => responses(body),
         _ => Err(format!("no such path: {path}")),
     }
 }
 
 /// Thinking is bound to the model, the system prompt and the tools.
 pub fn signature(body: &Value) -> String {
-    let prefix = format!("{}{}{}", body["model"], body["system"], body["tools"]);
+    let prefix = format!("{}{}{}{}", body["model"], body["system"], body["instructions"], body["tools"]);
     format!("sig{}", xxhash_rust::xxh3::xxh3_64(prefix.as_bytes()))
 }
 
@@ -71,17 +75,50 @@ fn chat(messages: &[Value]) -> Verdict {
         require(message["tool_calls"] != Value::Array(Vec::new()), "tool_calls is empty")?;
         require(message["content"] != "" || message["tool_calls"].is_array(), "a message is empty")?;
         for call in list(&message["tool_calls"]) {
-            let arguments = serde_json::from_str::<Value>(call["function"]["arguments"].as_str().unwrap_or_default());
-            require(arguments.is_ok_and(|arguments| arguments.is_object()), "arguments are no JSON object")?;
+            arguments(&call["function"])?;
             calls.open(&call["id"], &call["function"]["name"])?;
         }
-        for url in list(&message["content"]).iter().filter_map(|part| part["image_url"]["url"].as_str()) {
-            let (media_type, data) = url.trim_start_matches("data:").split_once(";base64,").ok_or("no data URL")?;
-            picture(media_type, data)?;
-        }
+        list(&message["content"])
+            .iter()
+            .filter_map(|part| part["image_url"]["url"].as_str())
+            .try_for_each(picture_url)?;
     }
     calls.all_answered()?;
     require(messages.last().is_some_and(|last| last["role"] == "user" || last["role"] == "tool"), "nothing to answer")
+}
+
+fn responses(body: &Value) -> Verdict {
+    require(body["store"] == false, "the conversation would be stored")?;
+    let (items, mut calls) = (list(&body["input"]), Calls::default());
+    for (position, item) in items.iter().enumerate() {
+        let parts = list(&item["content"]).iter().chain(list(&item["output"]));
+        parts.filter_map(|part| part["image_url"].as_str()).try_for_each(picture_url)?;
+        match item["type"].as_str().unwrap_or("message") {
+            "function_call" => arguments(item).and_then(|()| calls.open(&item["call_id"], &item["name"]))?,
+            "function_call_output" => calls.answer(&item["call_id"])?,
+            "reasoning" => {
+                require(item["encrypted_content"] == signature(body), "the encrypted content is wrong")?;
+                require(
+                    items.get(position + 1).is_some_and(|next| next["role"] != "user"),
+                    "nothing follows reasoning",
+                )?;
+            }
+            _ if item["role"] == "user" => calls.all_answered()?,
+            _ => require(item["content"] != "", "a message is empty")?,
+        }
+    }
+    calls.all_answered()?;
+    require(items.last().is_some_and(|last| last["role"] == "user" || !last["output"].is_null()), "nothing to answer")
+}
+
+fn arguments(function: &Value) -> Verdict {
+    let arguments = serde_json::from_str::<Value>(function["arguments"].as_str().unwrap_or_default());
+    require(arguments.is_ok_and(|arguments| arguments.is_object()), "arguments are no JSON object")
+}
+
+fn picture_url(url: &str) -> Verdict {
+    let (media_type, data) = url.trim_start_matches("data:").split_once(";base64,").ok_or("no data URL")?;
+    picture(media_type, data)
 }
 
 fn content_block(block: &Value) -> Verdict {
@@ -89,6 +126,7 @@ fn content_block(block: &Value) -> Verdict {
     match block["type"].as_str() {
         Some("text") => require(block["text"].as_str().is_some_and(|text| !text.trim().is_empty()), "blank text"),
         Some("image") => picture(source("media_type"), source("data")),
+        Some("document") => require(source("data").starts_with("JVBERi"), "a document is no PDF"),
         _ => Err(format!("an unknown block: {block}")),
     }
 }

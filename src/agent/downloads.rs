@@ -1,0 +1,53 @@
+//! `--file`: fetching files from the provider into the workspace, before the first prompt is answered.
+
+use std::{
+    fs, io,
+    os::unix::fs::PermissionsExt,
+    path::{Path, PathBuf},
+    sync::atomic::Ordering,
+};
+
+use tempfile::NamedTempFile;
+
+use super::turn::Turn;
+use crate::{protocol::Failure, support::task::blocking};
+
+impl Turn<'_> {
+    pub(super) async fn fetch_files(&self) -> Result<(), Failure> {
+        let agent = self.agent;
+        for (id, path) in &agent.config.model.files[agent.files_fetched.load(Ordering::Relaxed)..] {
+            let named = |message: &dyn std::fmt::Display| format!("--file {id}:{}: {message}", path.display());
+            let unwritable = |error: io::Error| Failure::invalid_option(named(&error));
+            let (target, env) = (agent.config.cwd.join(path), agent.env());
+            let mut file = file_beside(&target, &agent.config.cwd).map_err(unwritable)?;
+            let download = agent.provider.download(self.job.model(), id, &env, file.as_file_mut());
+            self.job.halt.unless_requested(download).await?.map_err(|failure| {
+                let mut message = named(&failure);
+                env.hide_secrets(&mut message);
+                Failure { message, ..failure }
+            })?;
+            blocking(move || put_in_place(file, target)).await.map_err(unwritable)?;
+            agent.files_fetched.fetch_add(1, Ordering::Relaxed);
+        }
+        Ok(())
+    }
+}
+
+fn file_beside(target: &Path, workspace: &Path) -> io::Result<NamedTempFile> {
+    let folder = target.parent().unwrap_or(workspace);
+    if !folder.ancestors().find_map(|known| known.canonicalize().ok()).is_some_and(|real| real.starts_with(workspace)) {
+        return Err(io::Error::other("a link leads out of the workspace"));
+    }
+    fs::create_dir_all(folder)?;
+    tempfile::Builder::new().permissions(fs::Permissions::from_mode(0o666)).tempfile_in(folder)
+}
+
+/// A file that is there already is never replaced.
+fn put_in_place(file: NamedTempFile, target: PathBuf) -> io::Result<()> {
+    match file.persist_noclobber(&target) {
+        Ok(_) => Ok(()),
+        Err(refused) if refused.error.kind() != io::ErrorKind::AlreadyExists => Err(refused.error),
+        Err(refused) if target.is_file() && fs::read(&target)? == fs::read(refused.file.path())? => Ok(()),
+        Err(_) => Err(io::Error::other("a different file is there already")),
+    }
+}
