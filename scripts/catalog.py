@@ -141,7 +141,12 @@ def rows(litellm: Json) -> Iterator[Json]:
     for maker, prefixes in MAKERS.items():
         yield from provider_rows(providers[maker], prefixes, litellm)
     for key, listing in sorted(litellm.items()):
-        if key.startswith("dashscope/qwen"):
+        # Usage does not split thinking from the answer, so two rates for output cannot be billed exactly.
+        rates = [listing, *listing.get("tiered_pricing", [])]
+        has_one_rate = all(
+            rate.get("output_cost_per_reasoning_token") in (None, rate.get("output_cost_per_token")) for rate in rates
+        )
+        if key.startswith("dashscope/qwen") and has_one_rate:
             yield from row(key.removeprefix("dashscope/"), listing, litellm_prices(listing))
     yield from provider_rows(providers["openrouter"], ["openrouter/"], litellm)
 

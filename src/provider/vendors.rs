@@ -110,7 +110,7 @@ pub(super) static OPENROUTER: Vendor = Vendor {
     url_variable: "OPENROUTER_BASE_URL",
     key_variables: &["OPENROUTER_API_KEY"],
     has_open_models: true,
-    default_model: "anthropic/claude-sonnet-5.5",
+    default_model: "anthropic/claude-sonnet-5.6",
     takes_pdf: true,
     chat: ChatQuirks {
         controls: reasoning::OPENROUTER,
