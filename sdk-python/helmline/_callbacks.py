@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import asyncio
 import logging
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NamedTuple, get_args
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, get_args
 
 from ._invoke import describe, invoke
 from ._mcp import SERVER_NAME, ToolServer
@@ -22,6 +22,12 @@ class Hook(NamedTuple):
     callback: HookCallback
     matcher: str | None = None
     timeout: float | None = None
+    on_failure: Literal["block", "continue"] | None = None
+    """With "block", a hook that raises or times out blocks, as one for PreToolUse always does."""
+
+
+def listed(hooks: HookCallback | Hook | Sequence[HookCallback | Hook]) -> Sequence[HookCallback | Hook]:
+    return [hooks] if isinstance(hooks, Hook) or callable(hooks) else hooks
 
 
 class Callbacks:
@@ -32,7 +38,7 @@ class Callbacks:
         self._hooks = {
             f"{event}:{position}": (event, hook if isinstance(hook, Hook) else Hook(hook))
             for event, hooks in (options.get("hooks") or {}).items()
-            for position, hook in enumerate(hooks)
+            for position, hook in enumerate(listed(hooks))
         }
         _check_events({event for event, _ in self._hooks.values()})
         self._running: dict[str, asyncio.Task[None]] = {}
@@ -48,6 +54,7 @@ class Callbacks:
             options["allowed_tools"] = [*options.get("allowed_tools", ()), *rules]
         for callback_id, (event, hook) in self._hooks.items():
             entry = {"hookCallbackIds": [callback_id], "matcher": hook.matcher, "timeout": hook.timeout}
+            entry["onFailure"] = hook.on_failure
             initialize.setdefault("hooks", {}).setdefault(event, []).append(entry)
 
     def start(self, request_id: str, request: dict[str, Any]) -> None:
@@ -68,10 +75,10 @@ class Callbacks:
 
         try:
             reply(subtype="success", response=await self._answer(request))
-        except asyncio.CancelledError:
+        except (asyncio.CancelledError, KeyboardInterrupt, GeneratorExit):
             reply(subtype="error", error="the callback was cancelled")
             raise
-        except (Exception, SystemExit) as error:
+        except BaseException as error:  # Such as SystemExit, or what pytest.fail raises.
             _log.exception("a %s callback failed", request["subtype"])
             reply(subtype="error", error=describe(error))
         finally:
@@ -83,11 +90,13 @@ class Callbacks:
                 answer = await invoke(self._can_use_tool, request)
                 return {"behavior": "allow" if answer else "deny"} if isinstance(answer, bool) else answer
             case "hook_callback":
-                _, hook = self._hooks[request["callback_id"]]
+                event, hook = self._hooks[request["callback_id"]]
                 output = await invoke(hook.callback, request["input"])
                 # A guard that returns False must not be taken for one with no objection.
                 if not isinstance(output, dict | None):
                     raise TypeError(f"a hook returns a dict or None, not {output!r}")
+                if output and event == "PreToolUse":
+                    _check_fields(output)
                 return output or {}
             case "mcp_message":
                 return {"mcp_response": await self._server.answer(request["message"])}
@@ -103,3 +112,13 @@ def _check_events(events: set[str]) -> None:
 
     if unknown := events - set(get_args(HookEvent)):
         raise ValueError(f"unknown hook events: {', '.join(sorted(unknown))}")
+
+
+def _check_fields(output: dict[str, Any]) -> None:
+    """The agent ignores unknown fields, so a misspelt or misplaced denial would let its call run."""
+    from .wire import HookOutput, HookSpecificOutput
+
+    unknown = output.keys() - HookOutput.__annotations__
+    unknown |= set(output.get("hookSpecificOutput") or ()) - HookSpecificOutput.__annotations__.keys()
+    if unknown:
+        raise ValueError(f"unknown fields in a hook's output: {', '.join(sorted(unknown))}")

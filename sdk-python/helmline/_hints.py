@@ -85,6 +85,9 @@ class _Builder:
         if hasattr(hint, "model_json_schema"):
             schema = hint.model_json_schema()
             self._definitions |= schema.pop("$defs", {})
+            # A recursive model is a bare reference, which the agent would not take for an object.
+            if "$ref" in schema:
+                schema = self._definitions[schema["$ref"].rpartition("/")[2]]
             return Shape(schema, hint.model_validate)
         if isinstance(hint, enum.EnumMeta):
             members: Mapping[str, Any] = hint.__members__

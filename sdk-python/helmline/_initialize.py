@@ -6,6 +6,8 @@ import os
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, cast
 
+from ._callbacks import listed
+from ._errors import RequestError
 from ._hints import Shape, shape_of_type, unchecked
 
 if TYPE_CHECKING:
@@ -17,12 +19,20 @@ _SESSION_CHOICE = {"session_id", "continue_", "name", "resume_session_at", "resu
 
 
 def overlay(defaults: SessionOptions, options: SessionOptions) -> SessionOptions:
-    """As with the agent's launch flags, deny rules add up and `env` merges."""
+    """As with the agent's launch flags, deny rules add up and `env` merges. Hooks add up too, as they may be guards."""
+    # Spread into letters, it would deny nothing.
+    if any(isinstance(each.get("disallowed_tools"), str) for each in (defaults, options)):
+        raise RequestError("invalid_option", "disallowed_tools takes a list of rules, not a string")
     merged = defaults | options
     if denied := defaults.get("disallowed_tools"):
         merged["disallowed_tools"] = [*denied, *(options.get("disallowed_tools") or ())]
     if env := defaults.get("env"):
         merged["env"] = env | (options.get("env") or {})
+    if hooks := defaults.get("hooks"):
+        added = options.get("hooks") or {}
+        merged["hooks"] = {
+            event: [*listed(hooks.get(event, ())), *listed(added.get(event, ()))] for event in {**hooks, **added}
+        }
     return merged
 
 

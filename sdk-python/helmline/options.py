@@ -22,7 +22,7 @@ class SessionOptions(wire.AgentOptions, total=False):
     """Decides the calls that need approval. Without it they are denied."""
     tools: Sequence[Callable[..., Any]] | None
     """Functions that the model may call."""
-    hooks: Mapping[wire.HookEvent, Sequence[HookCallback | Hook]] | None
+    hooks: Mapping[wire.HookEvent, HookCallback | Hook | Sequence[HookCallback | Hook]] | None
     max_buffer_bytes: int | None
     """How much of a turn may be unread before it is interrupted. 64 MiB by default."""
 

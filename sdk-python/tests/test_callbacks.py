@@ -18,6 +18,10 @@ async def self_cancelling(_):
     raise asyncio.CancelledError
 
 
+def failing_test(_):
+    pytest.fail("this raises no Exception")
+
+
 async def test_true_allows(script, workspace):
     asked = []
     await query("Write", can_use_tool=lambda request: asked.append(request) or True, **script(WRITE, "Done."))
@@ -75,7 +79,10 @@ async def test_hooks_fire_in_order_where_they_match(script):
     [
         (lambda _: {"decision": "block", "reason": "not today"}, "not today"),
         (broken, "the callback broke"),
+        (failing_test, "raises no Exception"),
         (lambda _: False, "dict or None"),
+        (lambda _: {"permissionDecision": "deny"}, "unknown fields"),
+        (lambda _: {"hookSpecificOutput": {"permission_decision": "deny"}}, "unknown fields"),
         (Hook(lambda _: asyncio.Event().wait(), timeout=0.05), "PreToolUse"),
     ],
 )
@@ -85,6 +92,20 @@ async def test_a_guard_that_objects_or_fails_blocks_the_call(script, workspace, 
     assert is_error
     assert reason in text
     assert list(workspace.iterdir()) == []
+
+
+@pytest.mark.parametrize("guard", [broken, Hook(broken, "Write"), [broken]])
+async def test_a_session_adds_to_the_hooks_of_its_client(script, guard):
+    seen = []
+    async with Client(hooks={"PreToolUse": guard}, permission_mode="acceptEdits", **script(WRITE, "Done.")) as client:
+        session = await client.session(hooks={"PreToolUse": seen.append, "Stop": seen.append})
+        assert len((await session.prompt("Write")).denials) == 1
+    assert [event["hook_event_name"] for event in seen] == ["PreToolUse", "Stop"]
+
+
+async def test_any_hook_can_block_when_it_fails(script):
+    hooks = {"UserPromptSubmit": Hook(broken, on_failure="block")}
+    assert (await query("Hi", hooks=hooks, **script("Hello."))).text != "Hello."
 
 
 async def test_a_misspelt_hook_event_is_refused(script):

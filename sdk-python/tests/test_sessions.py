@@ -102,6 +102,11 @@ async def test_a_session_adds_to_the_deny_rules_and_variables_of_its_client(scri
     assert (workspace / "sum").read_text() == "12\n"
 
 
+async def test_a_deny_rule_outside_a_list_is_refused(script):
+    with fails(RequestError, "invalid_option"):
+        await query("Hi", disallowed_tools="Bash", **script("Hi."))
+
+
 async def test_builtin_tools_and_paths_reach_the_agent(script, workspace):
     turn = query("Hi", builtin_tools=["Read"], add_dir=[workspace.parent], **script("Hi."))
     assert [frame["tools"] async for frame in turn if frame.get("subtype") == "init"] == [["Read"]]

@@ -188,3 +188,11 @@ async def test_no_valid_output_is_a_failure(script):
         await query("Go", output=City, **script(output({"name": "Atlantis"}), "Done."))
     assert "it sank" in str(caught.value)
     assert caught.value.result.frame["structured_output"] == {"name": "Atlantis"}
+
+
+async def test_a_recursive_model_can_be_the_output(script):
+    class Tree(BaseModel):
+        branches: list[Tree]
+
+    tree = Tree(branches=[Tree(branches=[])])
+    assert (await query("Draw", output=Tree, **script(output(tree)))).output == tree
