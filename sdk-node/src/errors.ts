@@ -1,3 +1,4 @@
+import { inspect } from "node:util";
 import type { Result } from "./result.js";
 import type { ErrorCode } from "./wire.js";
 
@@ -66,5 +67,7 @@ export class BinaryNotFoundError extends HelmlineError {
 }
 
 export function messageOf(error: unknown): string {
-  return error instanceof Error ? error.message : String(error);
+  if (error instanceof Error) return error.message;
+  // `String` throws for some objects, and says nothing of most.
+  return typeof error === "object" ? inspect(error) : String(error);
 }

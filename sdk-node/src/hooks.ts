@@ -1,6 +1,13 @@
 import type { CallContext } from "./callbacks.js";
 import { RequestError } from "./errors.js";
-import { HOOK_EVENTS, type HookEvent, type HookInput, type HookMatcher, type HookOutput } from "./wire.js";
+import {
+  HOOK_EVENTS,
+  type HookEvent,
+  type HookInput,
+  type HookMatcher,
+  type HookOutput,
+  type HookSpecificOutput,
+} from "./wire.js";
 
 // biome-ignore lint/suspicious/noConfusingVoidType: a hook that only watches has no return statement
 type HookAnswer = HookOutput | void;
@@ -15,6 +22,11 @@ export type Hook<Event extends HookEvent = HookEvent> =
   HookCallback<Event> | (Omit<HookMatcher, "hookCallbackIds"> & { run: HookCallback<Event> });
 
 export type Hooks = { [Event in HookEvent]?: Hook<Event> | readonly Hook<Event>[] };
+
+export function joinHooks(first: Hooks, second: Hooks): Hooks {
+  const events = Object.keys({ ...first, ...second }) as HookEvent[];
+  return Object.fromEntries(events.map((event) => [event, [first[event] ?? [], second[event] ?? []].flat()]));
+}
 
 export class HookRegistry {
   /** The `hooks` of `initialize`. A callback's id is its index. */
@@ -35,6 +47,35 @@ export class HookRegistry {
   async run(id: string, input: HookInput, context: CallContext): Promise<HookOutput> {
     const callback = this.#callbacks[Number(id)];
     if (!callback) throw new Error(`no hook has the id ${id}`);
-    return (await callback(input, context)) ?? {};
+    const output = (await callback(input, context)) ?? {};
+    if (input.hook_event_name === "PreToolUse") checkFields(output);
+    return output;
   }
+}
+
+const FIELDS: Record<keyof HookOutput, true> = {
+  continue: true,
+  stopReason: true,
+  decision: true,
+  reason: true,
+  systemMessage: true,
+  hookSpecificOutput: true,
+};
+const SPECIFIC_FIELDS: Record<keyof HookSpecificOutput, true> = {
+  hookEventName: true,
+  additionalContext: true,
+  permissionDecision: true,
+  permissionDecisionReason: true,
+  updatedInput: true,
+  updatedToolOutput: true,
+  decision: true,
+};
+
+/** The agent ignores unknown fields, so a misspelt or misplaced denial would let its call run. */
+function checkFields(output: HookOutput): void {
+  const unknown = [
+    ...Object.keys(output).filter((name) => !(name in FIELDS)),
+    ...Object.keys(output.hookSpecificOutput ?? {}).filter((name) => !(name in SPECIFIC_FIELDS)),
+  ];
+  if (unknown.length > 0) throw new Error(`unknown fields in a hook's output: ${unknown.join(", ")}`);
 }

@@ -2,7 +2,8 @@
 import { resolve } from "node:path";
 import type { Callbacks, PermissionCallback } from "./callbacks.js";
 import type { ControlRequest } from "./connection.js";
-import type { Hooks } from "./hooks.js";
+import { RequestError } from "./errors.js";
+import { type Hooks, joinHooks } from "./hooks.js";
 import { type Schema, toJsonSchema } from "./schema.js";
 import type { Tool } from "./tools.js";
 import type { AgentOptions } from "./wire.js";
@@ -37,11 +38,21 @@ export interface TurnOptions {
   signal?: AbortSignal;
 }
 
-/** Puts options over others. As with launch flags, deny rules add up. */
+/** Puts options over others. As with launch flags, deny rules add up and `env` merges. Hooks add up too, as they may be guards. */
 export function overlay<Output>(base: SessionOptions, options: SessionOptions<Output>): SessionOptions<Output> {
+  // Spread into letters, it would deny nothing.
+  if ([base, options].some(({ disallowedTools }) => typeof disallowedTools === "string")) {
+    throw new RequestError("invalid_option", "disallowedTools takes a list of rules, not a string");
+  }
   const given = Object.fromEntries(Object.entries(options).filter(([, value]) => value !== undefined));
   const denied = [...(base.disallowedTools ?? []), ...(options.disallowedTools ?? [])];
-  return { ...base, ...given, ...(denied.length > 0 && { disallowedTools: denied }) } as SessionOptions<Output>;
+  return {
+    ...base,
+    ...given,
+    ...(denied.length > 0 && { disallowedTools: denied }),
+    ...(base.env && { env: { ...base.env, ...options.env } }),
+    ...(base.hooks && { hooks: joinHooks(base.hooks, options.hooks ?? {}) }),
+  } as SessionOptions<Output>;
 }
 
 export function initializeRequest(options: SessionOptions, callbacks: Callbacks): ControlRequest {
@@ -52,8 +63,8 @@ export function initializeRequest(options: SessionOptions, callbacks: Callbacks)
     includePartialMessages: plain.includePartialMessages ?? true,
     tools: builtinTools,
     allowedTools: allowed.length > 0 ? allowed : undefined,
-    permissionPromptTool: canUseTool && "stdio",
-    jsonSchema: output && toJsonSchema(output),
+    ...(canUseTool && { permissionPromptTool: "stdio" }),
+    ...(output && { jsonSchema: toJsonSchema(output) }),
   };
   return {
     subtype: "initialize",

@@ -28,7 +28,16 @@ export type Schema<Value = unknown> = StandardSchema<Value> | JsonSchema;
 
 export function toJsonSchema(schema: Schema): object {
   const standard = schema["~standard"];
-  if (!standard) return schema;
+  if (!standard) {
+    // As a JSON Schema it would have no known keyword, and so allow anything.
+    if (Object.values(schema).some((field) => field?.["~standard"])) {
+      throw new RequestError(
+        "invalid_option",
+        "an object of schemas is not a schema; wrap it, as in z.object({ ... })",
+      );
+    }
+    return schema;
+  }
   if (!standard.jsonSchema) {
     const message = `this ${standard.vendor} schema has no JSON Schema form (zod has from 4.2); pass a JSON Schema`;
     throw new RequestError("invalid_option", message);

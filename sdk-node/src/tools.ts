@@ -98,6 +98,12 @@ export class ToolServer {
 function checkNames(tools: readonly Tool[]): void {
   const seen = new Set<string>();
   for (const { name } of tools) {
+    if (typeof name !== "string") {
+      throw new RequestError(
+        "invalid_option",
+        "each of tools needs a name; to limit the built-in ones, use builtinTools",
+      );
+    }
     if (!/^[\w-]+$/.test(name) || seen.has(name)) {
       const message = `the tool name "${name}" must be unique, and have only letters, digits, _ and -`;
       throw new RequestError("invalid_option", message);

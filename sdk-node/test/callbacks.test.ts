@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { readdirSync } from "node:fs";
 import { test } from "node:test";
 import { setTimeout } from "node:timers/promises";
-import { type PermissionCallback, query, type Tool, tool } from "helmline";
+import { Client, type PermissionCallback, query, type Tool, tool } from "helmline";
 import { callTool } from "helmline/testing";
 import { z } from "zod";
 import { serveModel } from "./model.js";
@@ -140,19 +140,50 @@ test("a query waits for its SessionEnd hook", async (t) => {
 test("a guard hook blocks a call by its answer, by throwing, or by taking too long", async (t) => {
   const options = { ...scripted(t, WRITE, "Done"), permissionMode: "acceptEdits" } as const;
   const deny = () => ({ hookSpecificOutput: { permissionDecision: "deny" } }) as const;
-  for (const PreToolUse of [deny, fail, { timeout: 0.05, run: () => new Promise<void>(() => {}) }]) {
+  const misplaced = () => ({ permissionDecision: "deny" }) as never;
+  const misspelt = () => ({ hookSpecificOutput: { permission_decision: "deny" } }) as never;
+  const unprintable = () => Promise.reject(Object.create(null));
+  for (const PreToolUse of [
+    deny,
+    misplaced,
+    misspelt,
+    fail,
+    unprintable,
+    { timeout: 0.05, run: () => new Promise<void>(() => {}) },
+  ]) {
     const [result] = toolResults(await collect(query("Write", { ...options, hooks: { PreToolUse } })));
     assert.deepEqual([result?.isError, readdirSync(options.cwd)], [true, []]);
   }
 });
 
-test("a bad tool or hook is refused before anything runs", async (t) => {
+test("a session adds to the hooks and variables of its client", async (t) => {
+  const options = scripted(t, WRITE, callTool("Bash", { command: "echo $A$B" }), "Done");
+  const guard = { matcher: "Write", run: fail };
+  await using client = new Client({
+    ...options,
+    allowedTools: ["Write", "Bash"],
+    env: { A: "1" },
+    hooks: { PreToolUse: guard },
+  });
+  const seen: unknown[] = [];
+  const session = await client.session({
+    env: { B: "2" },
+    hooks: { PreToolUse: (input) => void seen.push(input.tool_name) },
+  });
+  const [write, echo] = toolResults(await collect(session.prompt("Go")));
+  assert.deepEqual([write?.isError, echo?.text, seen], [true, "12", ["Write", "Bash"]]);
+});
+
+test("a bad tool, hook, rule or schema is refused before anything runs", async (t) => {
   await using client = connect(t);
   const withoutJsonSchema = { "~standard": { vendor: "old", validate: (value: unknown) => ({ value }) } };
   for (const options of [
     { tools: [add, add] },
     { tools: [{ ...add, name: "add,Bash" }] },
     { tools: [{ ...add, input: withoutJsonSchema }] },
+    { tools: ["Read"] as never },
+    { disallowedTools: "Bash" as never },
+    { output: { safe: z.boolean() } },
     { hooks: { preToolUse: fail } as never },
   ]) {
     await assert.rejects(client.session(options), { name: "RequestError", code: "invalid_option" });

@@ -34,3 +34,8 @@ test("a turn with no valid output fails", async (t) => {
   const odd = query("Answer", { ...scripted(t, answer({ n: 1 }), "Done"), output });
   await assert.rejects(odd.then(), { name: "TurnError", code: "invalid_output", message: /n: must be even/ });
 });
+
+test("the flag's own name, jsonSchema, is not ignored", async (t) => {
+  const options = { ...scripted(t, callTool("StructuredOutput", { a: 1 })), jsonSchema: { type: "object" } };
+  assert.deepEqual((await query("Answer", options)).output, { a: 1 });
+});
