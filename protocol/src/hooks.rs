@@ -40,7 +40,7 @@ pub struct HookMatcher {
     pub hook_callback_ids: Vec<String>,
     /// Seconds; 600 by default.
     pub timeout: Option<f64>,
-    /// By default only a PreToolUse hook blocks when it fails.
+    /// A PreToolUse or PermissionRequest hook always blocks when it fails. Others do with `block`.
     pub on_failure: Option<OnFailure>,
 }
 

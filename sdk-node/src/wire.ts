@@ -816,7 +816,7 @@ export interface HookMatcher {
    */
   timeout?: number | null;
   /**
-   * By default only a PreToolUse hook blocks when it fails.
+   * A PreToolUse or PermissionRequest hook always blocks when it fails. Others do with `block`.
    */
   onFailure?: OnFailure | null;
 }

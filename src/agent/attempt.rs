@@ -1,13 +1,13 @@
 //! One request to a provider, what it costs, and the wait before another.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use super::{Agent, Assignment, limits};
+use super::{Agent, Assignment, limits, recovery};
 use crate::{
     config::{Reasoning, Thinking},
     event::Spend,
     history::History,
-    protocol::{ApiErrorKind, Block, Failure, Role, SystemEvent},
+    protocol::{ApiErrorKind, Block, Failure, Role, SystemEvent, Usage},
     provider::{BodyCache, CallError, Relay, Reply, ReplyBuilder, Request, retry::Retries},
 };
 
@@ -49,10 +49,14 @@ pub(super) async fn attempt(
     let mut tally = job.tally.lock();
     tally.api_time += started.elapsed();
     if !matches!(&attempt, Attempt::Failed(error) if error.unbilled) {
+        // A call that broke off before any count must not make the whole bill unknown.
+        let is_blank = usage == Usage::default() && !matches!(attempt, Attempt::Replied(_));
         let spend = Spend {
             model: job.model().into(),
             usage,
-            cost_usd: charged_usd.or_else(|| agent.facts(job.model()).cost_usd(usage, sent_at)),
+            cost_usd: charged_usd
+                .or_else(|| agent.facts(job.model()).cost_usd(usage, sent_at))
+                .or(is_blank.then_some(0.0)),
         };
         tally.bill.add(&spend);
         tally.unrecorded.push(spend);
@@ -62,13 +66,18 @@ pub(super) async fn attempt(
     attempt
 }
 
-/// Returns the failure if there is to be no retry.
-pub(super) async fn wait_to_retry(
+/// Waits, or moves to the fallback model. Returns the failure if there is to be no retry.
+pub(super) async fn prepare_retry(
     agent: &Agent,
     job: &Assignment,
-    retry: Option<(u32, Duration)>,
+    retries: &mut Retries,
     error: CallError,
 ) -> Result<(), Failure> {
+    let (failures, retry) = (retries.made() + 1, retries.after(&error));
+    if recovery::fall_back(agent, job, &error.failure, failures, retry.is_some()) {
+        *retries = Retries::new(agent.config.limits.max_retries);
+        return limits::check_budget(agent, job);
+    }
     let Some((number, wait)) = retry else { return Err(error.failure) };
     agent.outbox.system(SystemEvent::ApiRetry {
         attempt: number,
@@ -84,8 +93,7 @@ pub(super) async fn wait_to_retry(
 
 pub(super) async fn ask_aside(agent: &Agent, job: &Assignment, aside: Aside<'_>) -> Result<Reply, Failure> {
     limits::check_budget(agent, job)?;
-    let (mut history, mut cache, mut retries) =
-        (History::default(), BodyCache::default(), Retries::new(aside.max_retries));
+    let (mut history, mut retries) = (History::default(), Retries::new(aside.max_retries));
     history.push(Role::User, vec![Block::text(aside.text)]);
     loop {
         let request = Request {
@@ -99,10 +107,10 @@ pub(super) async fn ask_aside(agent: &Agent, job: &Assignment, aside: Aside<'_>)
             idle_timeout: agent.config.limits.idle_timeout,
             env: &agent.env(),
         };
-        match attempt(agent, job, &request, &mut cache, None).await {
+        match attempt(agent, job, &request, &mut BodyCache::default(), None).await {
             Attempt::Replied(reply) => return Ok(reply),
             Attempt::Halted(_, halt) => return Err(halt),
-            Attempt::Failed(error) => wait_to_retry(agent, job, retries.after(&error), error).await?,
+            Attempt::Failed(error) => prepare_retry(agent, job, &mut retries, error).await?,
         }
     }
 }

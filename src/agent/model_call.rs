@@ -1,12 +1,12 @@
 //! Getting the conversation's next reply, through retries and overflows, and recording it.
 
 use super::{
-    attempt::{Attempt, attempt, wait_to_retry},
-    limits,
+    attempt::{Attempt, attempt, prepare_retry},
     tool_calls::Call,
     turn::Turn,
 };
 use crate::{
+    history::History,
     protocol::{
         Activity, ApiErrorKind, AssistantFrame, AssistantMessage, Block, ErrorCode, Failure, MessageKind, Role,
         SystemEvent, Usage,
@@ -21,12 +21,15 @@ const MAX_COMPACTIONS: u32 = 3;
 impl Turn<'_> {
     /// With `continues`, the reply's text adds to that of the last one, which stopped short.
     pub(super) async fn ask_model(&mut self, continues: bool) -> Result<(Stop, Vec<Call>), Failure> {
-        let max_retries = self.agent.config.limits.max_retries;
-        let (mut retries, mut compactions, mut has_repaired) = (Retries::new(max_retries), 0, false);
+        let (mut retries, mut compactions) = (Retries::new(self.agent.config.limits.max_retries), 0);
         loop {
             let news = self.news();
             self.record(news).await?;
-            let recovery = match self.send_request().await {
+            let attempt = match self.send_request(None).await {
+                Attempt::Failed(error) => self.send_repaired(error, compactions > 0).await?,
+                other => other,
+            };
+            let recovery = match attempt {
                 Attempt::Replied(reply) => return self.accept(reply, continues).await,
                 Attempt::Halted(reply, halt) => {
                     let text = reply.text();
@@ -40,19 +43,7 @@ impl Turn<'_> {
                     compactions += 1;
                     self.make_room(error.failure).await
                 }
-                Attempt::Failed(error) if self.repair(&error, has_repaired).await? => {
-                    has_repaired = true;
-                    Ok(())
-                }
-                Attempt::Failed(error) => {
-                    let (failures, retry) = (retries.made() + 1, retries.after(&error));
-                    if self.fall_back(&error.failure, failures, retry.is_some()) {
-                        retries = Retries::new(max_retries);
-                        limits::check_budget(self.agent, self.job)
-                    } else {
-                        wait_to_retry(self.agent, self.job, retry, error).await
-                    }
-                }
+                Attempt::Failed(error) => prepare_retry(self.agent, self.job, &mut retries, error).await,
             };
             if let Err(failure) = recovery {
                 if let Some(message) = self.error_message(&failure) {
@@ -63,7 +54,8 @@ impl Turn<'_> {
         }
     }
 
-    async fn send_request(&mut self) -> Attempt {
+    /// With `trial` in place of the conversation's history, if given.
+    pub(super) async fn send_request(&mut self, trial: Option<&mut History>) -> Attempt {
         let agent = self.agent;
         let relay = agent.config.include_partial_messages.then_some(&*agent.outbox as &dyn Relay);
         if relay.is_some() {
@@ -81,7 +73,7 @@ impl Turn<'_> {
             session_id: agent.outbox.session_id(),
             system: self.conversation.system_prompt.as_deref().unwrap_or_default(),
             tools: &tools,
-            history: self.conversation.history.for_request(),
+            history: trial.unwrap_or(&mut self.conversation.history).for_request(),
             max_output_tokens: agent.config.limits.max_output_tokens,
             idle_timeout: agent.config.limits.idle_timeout,
             env: &agent.env(),

@@ -17,8 +17,7 @@ pub fn overlay(weaker: &Options, stronger: &Options) -> Result<Options, Failure>
         fields.remove("system_prompt_file");
     }
     if weaker.provider.is_some() && stronger.provider.is_some() && weaker.provider != stronger.provider {
-        fields.remove("base_url");
-        fields.remove("api");
+        fields.retain(|name, _| !matches!(name.as_str(), "base_url" | "api" | "model"));
     }
     fields.extend(to_fields(stronger)?);
     let both = [weaker, stronger];

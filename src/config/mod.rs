@@ -88,7 +88,7 @@ impl Config {
         let with_settings =
             |options| layers.iter().try_rfold(options, |stronger, layer| overlay(&layer.options, &stronger));
         let (user, mut merged) = (UserConfig::load(&home)?, with_settings(options.clone())?);
-        let profile = user.profile(&merged)?;
+        let profile = user.profile(&Options { profile: merged.profile.clone(), ..options.clone() })?;
         if profile.options() != Options::default() {
             merged = with_settings(overlay(&profile.options(), &options)?)?;
         }

@@ -39,6 +39,8 @@ pub struct Reasoning {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Thinking {
+    /// On, if the model is known to have it.
+    Default,
     On,
     Budget(u64),
     Off,
@@ -62,7 +64,8 @@ impl ModelConfig {
         let budget = options.max_thinking_tokens.or_else(|| env.get("MAX_THINKING_TOKENS")?.parse().ok());
         let thinking = match (options.thinking_enabled, budget) {
             (Some(false), _) => Thinking::Off,
-            (Some(true), Some(0)) | (_, None) => Thinking::On,
+            (Some(true), Some(0) | None) => Thinking::On,
+            (None, None) => Thinking::Default,
             (_, Some(tokens)) => Thinking::within(tokens),
         };
         let filled = |name: &Option<String>| name.clone().filter(|name| !name.is_empty());

@@ -230,6 +230,10 @@ fn parse(contents: &str, source: &Source) -> Result<Layer, Failure> {
     } else {
         layer.keep_harmless(&source.name, hooks)?;
     }
+    // Otherwise the URL would get the key of whichever provider a later flag chooses.
+    if layer.options.base_url.is_some() && layer.options.provider.is_none() {
+        return Err(in_this_file(Failure::invalid_option("base_url needs the provider that it is for")));
+    }
     if !ignored.is_empty() {
         layer.notices.push(format!("{}: these have no effect in this version: {}", source.name, ignored.join(", ")));
     }

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 /// The shortest limit among the APIs.
 const MAX_ID_BYTES: usize = 40;
 
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub(super) struct CallIds {
     taken: HashSet<String>,
 }

@@ -23,7 +23,7 @@ pub struct Message {
 
 /// Roles alternate, starting with the user. Within an epoch only the last message ever changes, so that the
 /// encoded form of the others can be kept, here and in the provider's cache.
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub struct History {
     messages: Vec<Message>,
     epoch: Epoch,

@@ -14,7 +14,7 @@ const MAX_TOOL_NAME_BYTES: usize = 64;
 const MAX_MEDIA: usize = 90;
 const MAX_MEDIA_BYTES: usize = 20 << 20;
 
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub(super) struct MediaLoad {
     count: usize,
     bytes: usize,
@@ -31,9 +31,13 @@ pub enum MediaRemoval {
 
 impl Message {
     pub fn has_media(&self) -> bool {
+        self.holds(Block::is_media)
+    }
+
+    fn holds(&self, is_wanted: fn(&Block) -> bool) -> bool {
         self.content.iter().any(|block| match block {
-            Block::ToolResult(ToolResult { content: Content::Blocks(parts), .. }) => parts.iter().any(Block::is_media),
-            block => block.is_media(),
+            Block::ToolResult(ToolResult { content: Content::Blocks(parts), .. }) => parts.iter().any(is_wanted),
+            block => is_wanted(block),
         })
     }
 
@@ -49,6 +53,10 @@ impl History {
 
     pub fn has_media(&self) -> bool {
         self.media.count > 0
+    }
+
+    pub fn ends_with_pdf(&self) -> bool {
+        self.messages.last().is_some_and(|last| last.holds(|block| matches!(block, Block::Document { .. })))
     }
 
     /// Starts an epoch, without the media that a provider has refused.

@@ -12,7 +12,7 @@ const IMAGE_BYTES: usize = 2500 * BYTES_PER_TOKEN;
 const PDF_BYTES_PER_TEXT_BYTE: usize = 40;
 const BLOCK_OVERHEAD_BYTES: usize = 32;
 
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub(super) struct Size {
     pub bytes: usize,
     /// What the provider last counted for the whole request and its reply, and `bytes` at that point.

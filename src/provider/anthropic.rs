@@ -70,7 +70,7 @@ impl Api for Messages {
         open_list(out, &head, "messages");
     }
 
-    fn write_message(&self, route: &Route, message: &Message, is_last: bool, out: &mut Vec<u8>) {
+    fn write_message(&self, route: &Route, message: &Message, ends_cache: bool, out: &mut Vec<u8>) {
         let mut message = Cow::Borrowed(message);
         if !route.takes_pdf() && message.has_media() {
             message.to_mut().for_each_medium(|medium| {
@@ -80,7 +80,8 @@ impl Api for Messages {
             });
         }
         let blocks = message.content.iter().zip(1..);
-        let content = blocks.map(|(block, number)| marked(block, is_last && number == message.content.len())).collect();
+        let content =
+            blocks.map(|(block, number)| marked(block, ends_cache && number == message.content.len())).collect();
         write_item(out, &MarkedMessage { role: message.role, content });
     }
 

@@ -3,7 +3,9 @@
 use bytes::Bytes;
 
 use super::{Request, routing::Route};
-use crate::history::Epoch;
+use crate::{history::Epoch, protocol::Role};
+
+const CACHE_LOOKBACK_BLOCKS: usize = 18;
 
 /// The start of a session's last request.
 #[derive(Debug, Default)]
@@ -26,13 +28,14 @@ impl BodyCache {
             api.write_head(route, request, &mut prefix);
         }
         let mut tail = Vec::new();
-        if let Some((last, settled)) = request.history.messages.split_last() {
-            settled[self.message_count..]
-                .iter()
-                .for_each(|message| api.write_message(route, message, false, &mut prefix));
-            self.message_count = settled.len();
-            api.write_message(route, last, true, &mut tail);
-        }
+        let messages = request.history.messages;
+        let new_blocks: usize = messages.iter().rev().take(2).map(|message| message.content.len()).sum();
+        // The end of the last request needs a mark of its own when it is too far back to be found from the new end.
+        let unsettled = if new_blocks >= CACHE_LOOKBACK_BLOCKS { 3 } else { 1 };
+        let (settled, rest) = messages.split_at(messages.len().saturating_sub(unsettled).max(self.message_count));
+        settled[self.message_count..].iter().for_each(|message| api.write_message(route, message, false, &mut prefix));
+        self.message_count = settled.len();
+        rest.iter().for_each(|message| api.write_message(route, message, message.role == Role::User, &mut tail));
         close_list(&mut tail);
         (self.bytes, self.made_for) = (prefix.into(), wanted);
         [self.bytes.clone(), tail.into()]

@@ -56,11 +56,12 @@ impl CallError {
     /// Providers have no code for this, so it goes by their words.
     pub fn refuses(&self, kind: Refused) -> bool {
         let words: &[&str] = match kind {
-            Refused::Reasoning => &["signature", "thinking", "encrypted", "reasoning", "different conversation"],
-            Refused::Media => &["image", "pdf", "document", "file_data", "input_file", "multimodal", "vision"],
+            Refused::Reasoning => &["signature", "thinking", "encrypted", "reasoning", "conversation"],
+            Refused::Media => &["image", "images", "pdf", "pdfs", "document", "file", "multimodal", "vision"],
         };
         let message = self.failure.message.to_ascii_lowercase();
-        self.failure.code == ErrorCode::InvalidRequest && words.iter().any(|word| message.contains(word))
+        let mut said = message.split(|c: char| !c.is_alphabetic());
+        self.failure.code == ErrorCode::InvalidRequest && said.any(|word| words.contains(&word))
     }
 
     /// A failure after the provider may have started work.

@@ -51,7 +51,7 @@ pub(super) trait Api: Sync {
     fn write_head(&self, route: &Route, request: &Request, out: &mut Vec<u8>);
 
     /// Writes the message's list items.
-    fn write_message(&self, route: &Route, message: &Message, is_last: bool, out: &mut Vec<u8>);
+    fn write_message(&self, route: &Route, message: &Message, ends_cache: bool, out: &mut Vec<u8>);
 
     fn decoder(&self, route: &Route, request: &Request) -> Box<dyn Decoder>;
 }

@@ -32,7 +32,7 @@ use serde_json::Value;
 use uuid::Uuid;
 
 use crate::{
-    config::{Environment, Reasoning},
+    config::{Environment, Reasoning, Thinking},
     history::ValidHistory,
     protocol::Failure,
 };
@@ -65,6 +65,13 @@ pub struct Request<'a> {
     pub max_output_tokens: Option<u64>,
     pub idle_timeout: Duration,
     pub env: &'a Environment,
+}
+
+impl Request<'_> {
+    /// A question of our own, outside the conversation.
+    fn is_aside(&self) -> bool {
+        self.reasoning.thinking == Thinking::Least
+    }
 }
 
 /// A tool, as a model is told of it.

@@ -16,12 +16,15 @@ pub(super) struct Controls {
     /// Starts of model ids. The first row that has one applies.
     models: &'static [&'static str],
     on: Option<&'static str>,
+    /// In place of `on`, when the user asks for thinking.
+    insist: Option<&'static str>,
     off: Option<&'static str>,
     budget: Option<&'static str>,
     effort: Option<&'static str>,
     efforts: &'static [Effort],
     /// It thinks only when given a budget.
     needs_budget: bool,
+    budget_excludes_effort: bool,
     /// The server may be one that refuses these fields, so they are sent only if the user asks.
     is_guess: bool,
 }
@@ -32,6 +35,8 @@ const UP_TO_XHIGH: &[Effort] = &[Low, Medium, High, Xhigh];
 const NONE: Controls = Controls {
     models: &[""],
     on: None,
+    insist: None,
+    budget_excludes_effort: false,
     off: None,
     budget: None,
     effort: None,
@@ -110,12 +115,14 @@ pub(super) const OPENROUTER: &[Controls] = &[Controls {
     on: Some(r#"{"reasoning":{"enabled":true}}"#),
     off: Some(r#"{"reasoning":{"enabled":false}}"#),
     budget: Some(r#"{"reasoning":{"max_tokens":$}}"#),
+    budget_excludes_effort: true,
     efforts: UP_TO_XHIGH,
     is_guess: true,
     ..GPT
 }];
 
 pub(super) const QWEN: &[Controls] = &[Controls {
+    insist: Some(r#"{"enable_thinking":true}"#),
     off: Some(r#"{"enable_thinking":false}"#),
     budget: Some(r#"{"enable_thinking":true,"thinking_budget":$}"#),
     is_guess: true,
@@ -125,8 +132,12 @@ pub(super) const QWEN: &[Controls] = &[Controls {
 pub(super) const DEEPSEEK: &[Controls] = &[Controls { off: DISABLED, efforts: &[Low, Medium, High, Max], ..CHAT }];
 pub(super) const GEMINI: &[Controls] = &[CHAT];
 pub(super) const OLLAMA: &[Controls] = &[Controls { off: CHAT_OFF, is_guess: true, ..CHAT }];
-pub(super) const LOCAL: &[Controls] =
-    &[Controls { off: Some(r#"{"chat_template_kwargs":{"enable_thinking":false}}"#), is_guess: true, ..CHAT }];
+pub(super) const LOCAL: &[Controls] = &[Controls {
+    insist: Some(r#"{"chat_template_kwargs":{"enable_thinking":true}}"#),
+    off: Some(r#"{"chat_template_kwargs":{"enable_thinking":false}}"#),
+    is_guess: true,
+    ..CHAT
+}];
 
 /// What a request says about reasoning.
 pub(super) struct Plan {
@@ -142,6 +153,8 @@ pub(super) fn plan(rows: &[Controls], model: &str, wish: Reasoning, output_limit
     match (wish.thinking, controls.off) {
         (Thinking::Least, _) if controls.is_guess => {}
         (Thinking::Off | Thinking::Least, Some(off)) => {
+            plan.unmet
+                .extend(effort.take_if(|_| off.contains("effort")).map(|_| "takes no effort with thinking off".into()));
             // Providers refuse more than this with thinking off.
             plan.add_effort(controls, effort.take(), High);
             plan.add(off, Value::Null);
@@ -151,8 +164,18 @@ pub(super) fn plan(rows: &[Controls], model: &str, wish: Reasoning, output_limit
             controls.on.into_iter().for_each(|on| plan.add(on, Value::Null));
             effort = effort.or(controls.effort.map(|_| Low));
         }
-        (Thinking::On, _) => plan.turn_on(controls, None, output_limit),
-        (Thinking::Budget(tokens), _) => plan.turn_on(controls, Some(tokens), output_limit),
+        (Thinking::Default, _) => plan.turn_on(controls, None, output_limit),
+        (Thinking::On, _) => {
+            let never_thinks = controls.off.is_some_and(|off| off == "{}" || Some(off) == controls.on);
+            plan.unmet.extend(never_thinks.then(|| "cannot think here".into()));
+            plan.turn_on(controls, None, output_limit);
+            controls.insist.into_iter().for_each(|on| plan.add(on, Value::Null));
+        }
+        (Thinking::Budget(tokens), _) => {
+            let excluded = effort.take_if(|_| controls.budget_excludes_effort);
+            plan.unmet.extend(excluded.map(|_| "takes no effort beside a thinking budget".into()));
+            plan.turn_on(controls, Some(tokens), output_limit);
+        }
     }
     plan.add_effort(controls, effort, Max);
     plan

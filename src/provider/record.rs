@@ -43,11 +43,10 @@ impl Provider for Recorder {
         // A file that cannot be written is found before anything is paid for.
         self.append(b"")?;
         let outcome = self.provider.call(request, cache, reply).await;
-        let line = match &outcome {
-            Ok(()) => Some(Line::of_reply(reply)),
-            Err(error) => Line::of_failure(&error.failure),
-        };
-        if let Some(mut line) = line.and_then(|line| serde_json::to_value(line).ok()) {
+        let mut line =
+            outcome.as_ref().map_or_else(|error| Line::of_failure(&error.failure), |()| Line::of_reply(reply));
+        line.aside = Some(request.is_aside());
+        if let Ok(mut line) = serde_json::to_value(line) {
             json::for_each_string(&mut line, &mut |text| request.env.hide_secrets(text));
             self.append(format!("{line}\n").as_bytes())
                 .map_err(|failure| CallError { unbilled: false, ..failure.into() })?;

@@ -38,6 +38,8 @@ pub(super) struct Line {
     stop_reason: Option<String>,
     usage: Usage,
     error: Option<ScriptedError>,
+    /// Whether it answers a question of our own, such as for a summary.
+    pub aside: Option<bool>,
 }
 
 #[skip_serializing_none]
@@ -52,12 +54,15 @@ struct ScriptedCall {
     id: Option<String>,
 }
 
+#[skip_serializing_none]
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct ScriptedError {
-    status: u16,
+    status: Option<u16>,
     #[serde(default)]
     message: String,
+    code: Option<ErrorCode>,
+    retryable: Option<bool>,
 }
 
 impl Line {
@@ -87,10 +92,10 @@ impl Line {
         line
     }
 
-    /// Only for an HTTP error. Other failures are retried, and leave no trace in the conversation.
-    pub fn of_failure(failure: &Failure) -> Option<Self> {
-        let error = ScriptedError { status: failure.status?, message: failure.message.clone() };
-        Some(Self { error: Some(error), ..Self::default() })
+    pub fn of_failure(failure: &Failure) -> Self {
+        let Failure { status, code, retryable, message, .. } = failure.clone();
+        let error = ScriptedError { status, message, code: Some(code), retryable: Some(retryable) };
+        Self { error: Some(error), ..Self::default() }
     }
 }
 
@@ -120,14 +125,31 @@ impl Replay {
 
 #[async_trait]
 impl Provider for Replay {
-    async fn call(&self, _: &Request<'_>, _: &mut BodyCache, reply: &mut ReplyBuilder<'_>) -> Result<(), CallError> {
+    async fn call(
+        &self,
+        request: &Request<'_>,
+        _: &mut BodyCache,
+        reply: &mut ReplyBuilder<'_>,
+    ) -> Result<(), CallError> {
         let line = self.remaining.lock().pop_front().ok_or_else(|| {
             let message = format!("the agent needs reply {}, but {} holds {}", self.total + 1, self.name, self.total);
             Failure::new(ErrorCode::ReplayExhausted, message)
         })?;
-        if let Some(ScriptedError { status, message }) = line.error {
-            let error = CallError::from_response(status, &Default::default(), &message);
-            return Err(CallError { retry_after: Some(Default::default()), ..error });
+        // A summary would pass for the answer.
+        if line.aside.is_some_and(|aside| aside != request.is_aside()) {
+            let message = format!(
+                "the run has left the path of {}; give the model and limits that it was recorded with",
+                self.name
+            );
+            return Err(Failure::new(ErrorCode::ReplayExhausted, message).into());
+        }
+        if let Some(ScriptedError { status, message, code, retryable }) = line.error {
+            let mut failure = match code {
+                Some(code) => Failure { status, ..Failure::new(code, message) },
+                None => CallError::from_response(status.unwrap_or(500), &Default::default(), &message).failure,
+            };
+            failure.retryable = retryable.unwrap_or(failure.retryable);
+            return Err(CallError { retry_after: Some(Default::default()), ..failure.into() });
         }
         reply.start(None);
         line.thinking.into_iter().for_each(|thinking| reply.add_thinking(thinking));

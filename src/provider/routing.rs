@@ -51,6 +51,19 @@ pub fn check(config: &ModelConfig, env: &Environment) -> Result<(), Failure> {
     }
     let model = model_id(config, None, env);
     let route = Route::to(&model, config, env);
+    // Taken for a provider, the name in a tag such as `deepseek:7b` would send a private conversation away.
+    if let Some(name) = named.filter(|named| named.is_self_hosted && !route.is_home).map(|named| named.name) {
+        let message =
+            format!("the provider is {name}, but {model} names another; change --provider, or write {name}:{model}");
+        return Err(Failure::invalid_option(message));
+    }
+    if let Some(fallback) = config.fallback_model.as_deref().filter(|_| config.replay.is_none()) {
+        let fallback = model_id(config, Some(fallback), env);
+        let fallback = Route::to(&fallback, config, env);
+        if fallback.vendor.name != route.vendor.name {
+            fallback.required_key()?;
+        }
+    }
     if !config.files.is_empty() && (!route.vendor.has_files_api || config.replay.is_some()) {
         return Err(Failure::invalid_option("--file needs the Files API of anthropic or openai"));
     }
@@ -94,7 +107,10 @@ fn home(config: &ModelConfig, env: &Environment) -> Option<&'static Vendor> {
         (None, Some(_), Some(model)) => {
             qualifier.or(implied(model).filter(|vendor| !vendor.has_open_models)).or(Some(&LOCAL))
         }
-        (None, Some(_), None) => first_with_key(env).or(Some(&LOCAL)),
+        // A stored key was not set for this run, so it is no sign of whose URL this is.
+        (None, Some(_), None) => first_with_key(env)
+            .filter(|vendor| vendor.key(env).is_some_and(|key| key.source != STORED_KEY))
+            .or(Some(&LOCAL)),
         (None, None, model) => config.api.map(|_| qualifier.unwrap_or_else(|| likeliest(model.unwrap_or(""), env))),
     }
 }
@@ -120,10 +136,9 @@ fn implied(model: &str) -> Option<&'static Vendor> {
 fn likeliest(model: &str, env: &Environment) -> &'static Vendor {
     let implied = implied(model);
     let certain = implied.filter(|vendor| !vendor.has_open_models || vendor.key(env).is_some());
-    // A maker of closed models serves no open one, unless its URL has been changed.
-    let could_serve = |vendor: &&Vendor| {
-        implied.is_none() || vendor.has_open_models || !vendor.needs_key || env.get(vendor.url_variable).is_some()
-    };
+    // One maker does not serve another's model, unless its URL has been changed.
+    let could_serve =
+        |vendor: &&Vendor| implied.is_none() || vendor.is_self_hosted || env.get(vendor.url_variable).is_some();
     certain.or_else(|| with_keys(env).find(could_serve)).or(implied).unwrap_or(&ANTHROPIC)
 }
 
@@ -145,6 +160,7 @@ impl<'a> Route<'a> {
         let home = home(config, env);
         let (vendor, model) =
             qualified(model).unwrap_or_else(|| (home.unwrap_or_else(|| likeliest(model, env)), model));
+        let model = expand_alias(config, model);
         let is_home = home.is_some_and(|home| home.name == vendor.name);
         Self { vendor, api: config.api.filter(|_| is_home).unwrap_or(vendor.api), model, config, env, is_home }
     }
@@ -159,9 +175,10 @@ impl<'a> Route<'a> {
 
     /// The model's limits and prices, as far as they are known.
     pub fn facts(&self) -> ModelFacts {
-        let is_closed = implied(self.model).is_some_and(|maker| !maker.has_open_models);
-        let listed =
-            (!self.vendor.is_self_hosted || is_closed).then(|| catalog::find(self.model)).flatten().unwrap_or_default();
+        // An open model's price and limits are those of whoever serves it.
+        let is_listed_here = implied(self.model)
+            .map_or(!self.vendor.is_self_hosted, |maker| !maker.has_open_models || maker.name == self.vendor.name);
+        let listed = is_listed_here.then(|| catalog::find(self.model)).flatten().unwrap_or_default();
         self.config.user.models.get(self.model).cloned().unwrap_or_default().or(listed)
     }
 
@@ -188,6 +205,7 @@ impl<'a> Route<'a> {
     pub(super) fn output_limit(&self, asked: Option<u64>) -> Option<u64> {
         let default = || match self.facts() {
             ModelFacts { max_output_tokens: Some(most), .. } => most.min(DEFAULT_OUTPUT_TOKENS),
+            ModelFacts { context_window: Some(1_000_000..), .. } => DEFAULT_OUTPUT_TOKENS,
             _ => UNKNOWN_MODEL_OUTPUT_TOKENS,
         };
         asked.or_else(|| (self.api == ApiKind::Messages).then(default))
@@ -232,7 +250,9 @@ impl<'a> Route<'a> {
         let listed = lines.filter(|line| !line.trim().is_empty()).map(|line| line.split_once(':').unwrap_or(("", "")));
         let of_profile = self.config.headers.iter().filter(|_| self.is_home);
         let mut headers = HeaderMap::new();
-        for (name, value) in single.chain(listed).chain(of_profile.map(|(name, value)| (&**name, &**value))) {
+        // A profile with a key of its own is another account, or another host.
+        let inherited = single.chain(listed).filter(|_| self.key_variable().is_none());
+        for (name, value) in inherited.chain(of_profile.map(|(name, value)| (&**name, &**value))) {
             let header = HeaderName::try_from(name.trim()).ok().zip(HeaderValue::try_from(value.trim()).ok());
             let invalid =
                 || Failure::invalid_option(format!("the custom header {name:?} is not a valid `Name: value`"));

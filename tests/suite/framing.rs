@@ -12,7 +12,7 @@ fn each_bad_line_gets_one_error_that_names_the_cause() {
     let lines: [(&[u8], &str, &str); 8] = [
         (b"{not json", "invalid_json", "column 2"),
         (b"\"caf\xe9\"", "invalid_json", "UTF-8"),
-        (deep.as_bytes(), "invalid_json", "recursion limit"),
+        (deep.as_bytes(), "invalid_frame", "JSON object"),
         (b"[1]", "invalid_frame", "JSON object"),
         (br#"{"type":"user"}"#, "invalid_frame", "message"),
         (br#"{"type":"user","message":{"role":"assistant","content":"x"}}"#, "invalid_frame", "role"),
@@ -164,4 +164,13 @@ fn debug_logs_that_nobody_reads_stop_nothing() {
     let _unread = child.stderr.take();
     eventually("the exit", || child.try_wait().unwrap().is_some());
     assert_eq!(child.wait_with_output().unwrap().stdout, b"done\n");
+}
+
+#[test]
+fn a_request_that_is_too_deep_to_read_still_gets_its_answer() {
+    let case = Case::new();
+    let mut agent = case.start(&[]);
+    let deep = (0..200).fold(Value::Null, |inner, _| json!([inner]));
+    assert_has(&agent.control("set_model", json!({"model": deep})).to_string(), "set_model: ");
+    case.still_works(&mut agent);
 }

@@ -150,3 +150,11 @@ fn each_request_extends_the_one_before_across_resume() {
         }
     }
 }
+
+#[test]
+fn many_calls_at_once_do_not_put_the_last_cache_mark_out_of_reach() {
+    let case = Case::new();
+    case.turn(&mut case.start(&[]), [calls(vec![read("a"); 12]), read("a"), text("done")]);
+    let marks: Vec<usize> = case.model.seen().iter().map(|seen| seen.raw.matches("cache_control").count()).collect();
+    assert_eq!(marks, [2, 3, 2]);
+}

@@ -73,6 +73,7 @@ fn a_guard_that_denies_fails_stalls_or_babbles_blocks_the_call() {
             "not on Fridays",
         ),
         (Some(Ok(json!({"decision": "block", "reason": "old style"}))), "old style"),
+        (Some(Ok(json!({"permissionDecision": "deny"}))), "inside hookSpecificOutput"),
         (Some(Err("it threw")), "it threw"),
         (specific(json!({"permissionDecision": "perhaps"})), "unreadable"),
         (None, "took over"),

@@ -52,6 +52,8 @@ fn a_mistake_in_the_configuration_is_named() {
         ("[profiles.a]\nprovider = 'gemini'", "--profile a --provider openai", "is for gemini, not openai"),
         ("[profiles.a]\napi_key_env = 'K'", "--profile a", "must name the provider"),
         ("[profiles.a]\nprovider = 'local'\nheaders = { 'a b' = 'c' }", "--profile a", "custom header"),
+        ("", r#"--settings {"options":{"base_url":"http://127.0.0.1:1"}}"#, "needs the provider"),
+        ("", "--provider ollama -m deepseek:7b", "write ollama:deepseek:7b"),
         ("[models.m]\nprices = [{ input = -1, output = 1 }]", "", "negative"),
     ] {
         let case = Case::new();
@@ -84,6 +86,10 @@ fn a_stored_key_is_private_hidden_and_weaker_than_a_variable() {
     let [told] = case.tools(&mut agent, [bash(&format!("cat {}", file.display()))]);
     assert_has(&told.text, "[credential hidden]");
     assert_eq!(header(&case, "x-api-key").as_deref(), Some(OTHER_KEY));
+    case.still_works(&mut Agent::spawn(
+        keyless(&PROCESS_MODE).env_remove("HELMLINE_MODEL").args(["--base-url", &format!("{}/v1", case.model.url)]),
+    ));
+    assert_eq!(["x-api-key", "authorization"].map(|name| header(&case, name)), [None, None]);
     case.still_works(&mut case.start(&[]));
     assert_eq!(header(&case, "x-api-key").as_deref(), Some(KEY));
 

@@ -269,6 +269,7 @@ fn usage_is_read_as_each_provider_reports_it() {
         ),
         ("any/model", json!({"prompt_tokens": 10, "cost": 0.25}), json!({"turn_cost_usd": 0.25})),
         ("local:gpt-oss-20b", json!({"prompt_tokens": 10}), json!({"turn_cost_usd": null})),
+        ("alibabacloud:deepseek-flash", json!({"prompt_tokens": 10}), json!({"turn_cost_usd": null})),
         ("ollama:deepseek-r1", json!({"prompt_tokens": 10}), json!({"turn_cost_usd": null})),
     ] {
         let chunk = json!({"choices": [{"delta": {"content": "fine"}, "finish_reason": "stop"}], "usage": usage});

@@ -33,6 +33,14 @@ fn each_family_is_asked_in_its_own_words() {
         ("-m qwen4-max --max-thinking-tokens 2000", json!({"enable_thinking": true, "thinking_budget": 2000}), ""),
         ("-m gemini-3.8-flash --effort medium", json!({"reasoning_effort": "medium"}), ""),
         ("-m anthropic/claude-x", json!({"reasoning": {"enabled": true}, "cache_control": {"type": "ephemeral"}}), ""),
+        (
+            "-m a/b --effort high --max-thinking-tokens 4000",
+            json!({"reasoning": {"max_tokens": 4000, "effort": null}}),
+            "no effort",
+        ),
+        ("-m qwen-plus --thinking-enabled", json!({"enable_thinking": true}), ""),
+        ("-m gpt-6-luna --api chat --thinking-enabled", json!({"reasoning_effort": "none"}), "cannot think"),
+        ("-m anthropic:sonnet", json!({"model": "claude-sonnet-5-6", "max_tokens": 64_000}), ""),
         ("-m MiniMax-M3", json!({"reasoning_split": true}), ""),
         ("-m local:any", json!({"model": "any", "reasoning_effort": null, "chat_template_kwargs": null}), ""),
     ];

@@ -30,6 +30,11 @@ fn a_refused_file_is_taken_out_for_good_and_the_others_stay() {
         assert_eq!(pdfs_sent(&case), 1);
         let result = case.turn(&mut agent, vec![status(500, "image input is not supported"); 2]);
         assert_eq!((&result["error_code"], pdfs_sent(&case)), (&json!("invalid_request"), 0));
+        case.turn(&mut agent, [status(400, "See the documentation")]);
+        case.still_works(&mut agent);
+        assert_eq!(pdfs_sent(&case), 1, "a removal that did not help was kept");
+        let result = case.turn(&mut agent, [read("b.pdf"), status(400, "prompt is too long"), text("fine")]);
+        assert_eq!((&result["result"], pdfs_sent(&case)), (&json!("fine"), 1));
     }
 }
 
@@ -97,4 +102,16 @@ fn a_document_in_plain_text_reaches_every_provider() {
         assert_eq!(agent.result()["result"], "fine");
         assert_has(&case.model.last().raw, "the minutes");
     }
+}
+
+#[test]
+fn a_summary_falls_back_too_and_a_fallback_without_a_key_is_found_at_once() {
+    let case = Case::new();
+    let mut agent = case.start(&["--fallback-model", "gpt-6-luna"]);
+    case.still_works(&mut agent);
+    case.model.script([status(404, "model: nope"), text("notes")]);
+    agent.prompt("/compact");
+    assert_eq!((&agent.result()["is_error"], &case.model.last().body["model"]), (&json!(false), &json!("gpt-6-luna")));
+    let mut keyless = case.command(&["-p", "go", "--fallback-model", "gpt-6-luna"]);
+    assert_eq!(run(keyless.env_remove("OPENAI_API_KEY"), b"").code, 3);
 }

@@ -65,3 +65,12 @@ fn what_was_recorded_plays_back() {
         assert_eq!((case.read("a"), case.model.count()), ("x".into(), 4));
     }
 }
+
+#[test]
+fn a_recorded_summary_never_passes_for_the_answer() {
+    let case = Case::new();
+    let file = case.write("replies.jsonl", r#"{"text": "notes", "aside": true}"#);
+    let run = case.run(&["-p", "go", "--replay", file.to_str().unwrap()]);
+    assert_eq!((run.code, run.stdout.trim()), (1, ""));
+    assert_has(&run.stderr, "recorded with");
+}

@@ -35,7 +35,8 @@ impl Hooks {
                 .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
                 .filter(|limit| !limit.is_zero());
             // A guard that fails must not let its call through.
-            let blocks_on_failure = event == HookEvent::PreToolUse || group.on_failure == Some(OnFailure::Block);
+            let is_guard = matches!(event, HookEvent::PreToolUse | HookEvent::PermissionRequest);
+            let blocks_on_failure = is_guard || group.on_failure == Some(OnFailure::Block);
             self.0.extend(group.hook_callback_ids.iter().map(|id| Hook {
                 event,
                 matcher: matcher.clone(),
@@ -78,6 +79,10 @@ impl Hook {
         let request = AgentRequest::HookCallback { callback_id, input: Box::new(input.clone()), tool_use_id };
         let answer = tokio::time::timeout(self.time_limit, host.ask(request)).await;
         let answer = answer.map_err(|_| format!("it took over {:?}", self.time_limit))??;
+        // Passed over like other unknown fields, a denial in the wrong place would let the call run.
+        if let Some(field) = ["permissionDecision", "updatedInput"].iter().find(|field| !answer[field].is_null()) {
+            return Err(format!("{field} belongs inside hookSpecificOutput"));
+        }
         let output: Option<HookOutput> =
             serde_json::from_value(answer).map_err(|error| format!("its output is unreadable ({error})"))?;
         Ok(output.unwrap_or_default())

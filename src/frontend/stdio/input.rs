@@ -1,8 +1,9 @@
 //! Reading and parsing stdin, on a thread of its own: tokio's stdin cannot be cancelled, and would block shutdown.
 
+use std::collections::BTreeMap;
 use std::io::{self, BufRead, BufReader, Read};
 
-use serde_json::Value;
+use serde_json::{Value, value::RawValue};
 use tokio::sync::mpsc;
 
 use crate::{
@@ -90,9 +91,22 @@ fn parse(bytes: &[u8]) -> Option<Line> {
     })
 }
 
+/// The strings of the first `depth` levels. The rest may be too deep, or hold too large a number, to be read.
+fn outline(text: &str, depth: u32) -> serde_json::Result<Value> {
+    let raw: Box<RawValue> = json::parse(text)?;
+    match raw.get().as_bytes().first() {
+        Some(b'"') => json::parse(raw.get()),
+        Some(b'{') if depth > 0 => {
+            let fields: BTreeMap<String, Box<RawValue>> = json::parse(raw.get())?;
+            fields.into_iter().map(|(name, field)| Ok((name, outline(field.get(), depth - 1)?))).collect()
+        }
+        _ => Ok(Value::Null),
+    }
+}
+
 /// Finds out as much as a bad line allows, so that whoever waits for its answer gets one.
 fn diagnose(text: &str, code: ErrorCode, reason: &str) -> Line {
-    let frame: Value = json::parse(text)
+    let frame = outline(text, 2)
         .map_err(|error| unreadable(ErrorCode::InvalidJson, format!("the line is not valid JSON: {error}")))?;
     let string = |value: &Value| value.as_str().map(str::to_owned);
     let (channel, subtype) = (string(&frame["channel"]), frame["request"]["subtype"].as_str());

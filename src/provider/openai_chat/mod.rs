@@ -54,7 +54,7 @@ impl Api for ChatCompletions {
         }
     }
 
-    fn write_message(&self, route: &Route, message: &Message, _is_last: bool, out: &mut Vec<u8>) {
+    fn write_message(&self, route: &Route, message: &Message, _ends_cache: bool, out: &mut Vec<u8>) {
         match message.role {
             Role::Assistant => write_reply(&message.content, route.vendor.chat.echo, out),
             Role::User => write_user_messages(route, &message.content, out),

@@ -31,7 +31,7 @@ struct Item {
 struct Event {
     #[serde(rename = "type")]
     kind: String,
-    delta: Option<String>,
+    delta: Value,
     item_id: Value,
     summary_index: Option<u64>,
     item: Value,
@@ -59,7 +59,7 @@ impl Decoder for ResponsesDecoder {
         if let Some(error) = error.or(response.error) {
             return Err(CallError::from_event(&error));
         }
-        let (kind, delta) = (kind.trim_start_matches("response."), delta.unwrap_or_default());
+        let (kind, delta) = (kind.trim_start_matches("response."), serde_json::from_value(delta).unwrap_or_default());
         if matches!(kind, "error" | "failed") {
             return Err(CallError::from_event(&json::parse(&data).map_err(unreadable)?));
         }

@@ -42,7 +42,7 @@ impl Api for Responses {
         open_list(out, &head, "input");
     }
 
-    fn write_message(&self, route: &Route, message: &Message, _is_last: bool, out: &mut Vec<u8>) {
+    fn write_message(&self, route: &Route, message: &Message, _ends_cache: bool, out: &mut Vec<u8>) {
         match message.role {
             Role::Assistant => write_reply(route, &message.content, out),
             Role::User => write_user_items(route, &message.content, out),
