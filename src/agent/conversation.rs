@@ -8,7 +8,7 @@ use crate::{
     history::{History, size::tokens_of},
     protocol::{Block, ErrorCode, Failure, Role, Stamp, SystemEvent, SystemFrame},
     provider::BodyCache,
-    store::{Compaction, Entry, Journal, Restored, RowWriter, new_journal, restore},
+    store::{Compaction, Entry, EpochStart, Journal, Restored, RowWriter, new_journal, restore},
     support::task::blocking,
 };
 
@@ -119,7 +119,7 @@ impl Conversation {
                 agent.outbox.send(Event::System(SystemFrame { event, stamp }));
                 agent.outbox.send(Event::User(summary));
             }
-            Entry::Epoch { prefix, removed } => {
+            Entry::Epoch(EpochStart { prefix, removed, .. }) => {
                 self.history.start_epoch_without(removed);
                 self.prefix = Some(prefix);
             }

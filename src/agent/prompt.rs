@@ -9,13 +9,13 @@ use xxhash_rust::xxh3::Xxh3Default;
 
 use super::{Input, instructions, note, turn::Turn};
 use crate::{
-    history::{image, pdf, size::tokens_of},
+    history::{MediaRemoval, image, pdf, size::tokens_of},
     protocol::{
         Block, Content, Failure, HookDetails, HookEvent, MediaSource, PermissionMode, SlashCommand, SystemEvent,
         TurnInit, UserFrame,
     },
     provider::routing::Route,
-    store::Entry,
+    store::{Entry, EpochStart},
     support::task::blocking,
 };
 
@@ -113,8 +113,14 @@ impl Turn<'_> {
         (self.conversation.prefix.as_ref() != Some(&prefix)).then(|| {
             let unmet = route.unmet(self.job.reasoning, agent.config.limits.max_output_tokens);
             unmet.into_iter().for_each(|warning| agent.outbox.warn(warning));
-            Entry::Epoch { prefix, removed: None }
+            self.epoch_start(prefix, None)
         })
+    }
+
+    pub(super) fn epoch_start(&self, prefix: String, removed: Option<MediaRemoval>) -> Entry {
+        let self_hosted_model =
+            Route::to(self.job.model(), &self.agent.config.model, &self.agent.env()).self_hosted_name();
+        Entry::Epoch(EpochStart { prefix, removed, self_hosted_model })
     }
 
     fn announce(&self) {

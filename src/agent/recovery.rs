@@ -5,7 +5,6 @@ use crate::{
     history::MediaRemoval,
     protocol::{ErrorCode, Failure},
     provider::{CallError, Refused, routing},
-    store::Entry,
 };
 
 /// Failures in a row after which an overloaded or broken model is given up, if there is another.
@@ -28,7 +27,7 @@ impl Turn<'_> {
                 Attempt::Replied(reply) => {
                     self.agent.outbox.warn(format!("going on without {what}, since {}", error.failure.message));
                     let prefix = self.conversation.prefix.clone().unwrap_or_default();
-                    self.record([Entry::Epoch { prefix, removed }]).await?;
+                    self.record([self.epoch_start(prefix, removed)]).await?;
                     return Ok(Attempt::Replied(reply));
                 }
                 undecided => return Ok(undecided),

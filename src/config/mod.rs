@@ -92,6 +92,8 @@ impl Config {
         if profile.options() != Options::default() {
             merged = with_settings(overlay(&profile.options(), &options)?)?;
         }
+        let is_chosen =
+            [&options.model, &options.provider, &options.base_url, &options.profile].iter().any(|name| name.is_some());
         let mut options = merged;
         inline_files(&mut options)?;
         let mut notices: Vec<String> = layers.iter().flat_map(|layer| layer.notices.clone()).collect();
@@ -117,6 +119,7 @@ impl Config {
             tools: tools.filter(|names| !names.iter().any(|name| name == "default")),
             model: ModelConfig {
                 suggested_model: layers.into_iter().rev().find_map(|layer| layer.suggested_model),
+                is_chosen,
                 ..ModelConfig::resolve(&options, profile, user, &env)?
             },
             system_prompt: options.system_prompt,

@@ -17,6 +17,8 @@ pub struct ModelConfig {
     pub model: Option<String>,
     /// What an untrusted repository asks for.
     pub suggested_model: Option<String>,
+    /// The options name a model or an endpoint themselves, whatever files say.
+    pub is_chosen: bool,
     pub fallback_model: Option<String>,
     pub provider: Option<String>,
     pub base_url: Option<String>,
@@ -72,6 +74,7 @@ impl ModelConfig {
         Ok(Self {
             model: filled(&options.model),
             suggested_model: None,
+            is_chosen: false,
             fallback_model: filled(&options.fallback_model),
             provider: options.provider.clone(),
             base_url: options.base_url.clone(),

@@ -93,6 +93,13 @@ pub fn model_id(config: &ModelConfig, chosen: Option<&str>, env: &Environment) -
     }
 }
 
+/// Whether a default, and not a choice made for this run, would send a conversation to a hosted provider.
+pub fn is_hosted_by_default(config: &ModelConfig, env: &Environment) -> bool {
+    !config.is_chosen
+        && config.replay.is_none()
+        && !Route::to(&model_id(config, None, env), config, env).vendor.is_self_hosted
+}
+
 /// The provider that `--base-url` or `--api` is for, if one is given.
 pub fn url_owner(config: &ModelConfig, env: &Environment) -> Option<&'static str> {
     home(config, env).filter(|_| config.provider.is_none()).map(|vendor| vendor.name)
@@ -180,6 +187,10 @@ impl<'a> Route<'a> {
             .map_or(!self.vendor.is_self_hosted, |maker| !maker.has_open_models || maker.name == self.vendor.name);
         let listed = is_listed_here.then(|| catalog::find(self.model)).flatten().unwrap_or_default();
         self.config.user.models.get(self.model).cloned().unwrap_or_default().or(listed)
+    }
+
+    pub fn self_hosted_name(&self) -> Option<String> {
+        self.vendor.is_self_hosted.then(|| format!("{}:{}", self.vendor.name, self.model))
     }
 
     pub fn takes_pdf(&self) -> bool {

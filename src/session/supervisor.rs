@@ -14,6 +14,7 @@ use crate::{
     event::{Command, Control, Event, Sink},
     extension::mcp::Servers,
     protocol::{ControlReply, Empty, ErrorCode, Failure, HookDetails, HookEvent, SessionState},
+    provider::routing,
     support::task::catch_panic,
     tool::Workspace,
 };
@@ -77,6 +78,9 @@ async fn open(parts: Parts, sink: Arc<dyn Sink>, ledger: &mut Ledger) -> Result<
     ledger.bill = std::mem::take(&mut restored.bill);
     ledger.known_uuids = std::mem::take(&mut restored.settled_uuids);
     ledger.stored_uuids = std::mem::take(&mut restored.prompt_uuids);
+    // A conversation that has stayed on the user's own server leaves it only by their choice.
+    ledger.model =
+        restored.self_hosted_model.take().filter(|_| routing::is_hosted_by_default(&config.model, &config.env));
     if let [first, ..] = restored.damaged_lines[..] {
         let count = restored.damaged_lines.len();
         notices.push(format!("{count} damaged lines of the journal were skipped, the first at line {first}"));

@@ -17,7 +17,7 @@ use async_trait::async_trait;
 pub use file::FileStore;
 pub use memory::MemoryJournal;
 pub use restore::{Restored, restore};
-pub use row::{Checkpoint, Compaction, ContentHash, Entry, OwnRow, RowWriter};
+pub use row::{Checkpoint, Compaction, ContentHash, Entry, EpochStart, OwnRow, RowWriter};
 pub use transcript::Transcript;
 use uuid::Uuid;
 

@@ -8,12 +8,12 @@ use std::{
 use serde::Deserialize;
 
 use super::{
-    ContentHash, Transcript,
+    ContentHash, EpochStart, Transcript,
     transcript::{Kind, Row, Seen},
 };
 use crate::{
     event::Bill,
-    history::{History, MediaRemoval, Message},
+    history::{History, Message},
     protocol::{Failure, Role},
     support::{json, text},
 };
@@ -23,6 +23,7 @@ pub struct Restored {
     pub history: History,
     /// The fingerprint of the last epoch's prefix.
     pub prefix: Option<String>,
+    pub self_hosted_model: Option<String>,
     pub bill: Bill,
     /// Of the host's prompts that have had their result, on the branch in use.
     pub settled_uuids: HashSet<String>,
@@ -32,12 +33,6 @@ pub struct Restored {
     pub seen_files: BTreeMap<PathBuf, ContentHash>,
     pub damaged_lines: Vec<usize>,
     pub(super) leaf: Option<String>,
-}
-
-#[derive(Deserialize)]
-struct Epoch {
-    prefix: String,
-    removed: Option<MediaRemoval>,
 }
 
 #[derive(Deserialize)]
@@ -75,9 +70,10 @@ impl Restored {
             Kind::HelmlineSeen => self.seen_files.extend(json::parse::<Seen>(row.line).ok()?.files),
             Kind::HelmlineSettled => self.settled_uuids.extend(json::parse::<Settled>(row.line).ok()?.prompts),
             Kind::HelmlineEpoch => {
-                let epoch = json::parse::<Epoch>(row.line).ok();
+                let epoch = json::parse::<EpochStart>(row.line).ok();
                 self.history.start_epoch_without(epoch.as_ref().and_then(|epoch| epoch.removed));
-                self.prefix = Some(epoch?.prefix);
+                let EpochStart { prefix, self_hosted_model, .. } = epoch?;
+                (self.prefix, self.self_hosted_model) = (Some(prefix), self_hosted_model);
             }
             Kind::User if is_in_view && row.is_compact_summary => {
                 let kept: Vec<Message> =

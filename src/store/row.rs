@@ -31,15 +31,22 @@ pub enum Entry {
     Assistant(AssistantFrame),
     Compaction(Compaction),
     Spend(Spend),
-    /// From here on, requests have the prefix with this fingerprint, and lack the `removed` media.
-    Epoch {
-        prefix: String,
-        removed: Option<MediaRemoval>,
-    },
+    Epoch(EpochStart),
     /// The prompts with these uuids are about to get their result.
     Settled(Vec<String>),
     /// The model has seen these versions of files.
     Seen(BTreeMap<PathBuf, ContentHash>),
+}
+
+/// From here on, requests have the prefix with this fingerprint, and lack the `removed` media.
+#[skip_serializing_none]
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct EpochStart {
+    pub prefix: String,
+    pub removed: Option<MediaRemoval>,
+    /// `PROVIDER:MODEL`, if the user runs that server.
+    pub self_hosted_model: Option<String>,
 }
 
 /// From here on the model sees the summary and the kept messages, in place of all before.
@@ -91,11 +98,7 @@ pub enum OwnRow<'a> {
     #[serde(rename = "helmline-spend")]
     Spend(&'a Spend),
     #[serde(rename = "helmline-epoch")]
-    Epoch {
-        prefix: &'a str,
-        #[serde(skip_serializing_if = "Option::is_none")]
-        removed: Option<MediaRemoval>,
-    },
+    Epoch(&'a EpochStart),
     #[serde(rename = "helmline-seen")]
     Seen { files: BTreeMap<&'a str, ContentHash> },
     #[serde(rename = "helmline-settled")]
@@ -206,7 +209,7 @@ impl RowWriter {
                 );
             }
             Entry::Spend(spend) => json::write_line(rows, &OwnRow::Spend(spend)),
-            Entry::Epoch { prefix, removed } => json::write_line(rows, &OwnRow::Epoch { prefix, removed: *removed }),
+            Entry::Epoch(start) => json::write_line(rows, &OwnRow::Epoch(start)),
             Entry::Settled(prompts) => json::write_line(rows, &OwnRow::Settled { prompts }),
             Entry::Seen(files) => {
                 let files = files.iter().filter_map(|(path, hash)| Some((path.to_str()?, *hash))).collect();

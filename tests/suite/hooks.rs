@@ -41,6 +41,7 @@ fn events_come_in_order_with_their_input_and_context_reaches_the_model() {
             Some(Ok(json!({"behavior": "allow", "hookSpecificOutput": {"additionalContext": format!("from {}", request["callback_id"])}})))
         });
     }
+    assert_has(&agent.all("informational")[0].to_string(), "never fires");
     let fired: Vec<&str> = inputs.iter().map(|input| input["hook_event_name"].as_str().unwrap()).collect();
     assert_eq!(fired, [&events[..6], &["PreToolUse"], &events[6..11], &["SessionStart"]].concat());
     assert_fields(

@@ -291,3 +291,19 @@ fn every_row_of_the_catalog_is_found_and_priced_at_all_times() {
     let times = ["2027-01-04T03:59Z", "2027-01-04T04:00Z", "2027-01-05T03:59Z", "2030-01-01T00:00Z"];
     assert_eq!(times.map(|time| model.cost_usd(usage, time.parse().unwrap()).unwrap()), [2.0, 1.0, 1.0, 3.0]);
 }
+
+#[test]
+fn a_conversation_leaves_the_users_own_server_only_by_choice() {
+    let case = Case::new();
+    case.model.otherwise(|_| text("fine"));
+    for (flags, model) in [
+        ("-m ollama:llama3", "llama3"),
+        ("-c", "llama3"),
+        ("-c -m opus", "claude-opus-5-6"),
+        ("-c", "claude-sonnet-5-6"),
+    ] {
+        let mut command = case.command(&["-p", "go"]);
+        assert_eq!(run(command.args(flags.split(' ')).env_remove("HELMLINE_MODEL"), b"").code, 0);
+        assert_eq!(case.model.last().body["model"], model);
+    }
+}

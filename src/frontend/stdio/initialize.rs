@@ -5,7 +5,7 @@ use std::path::Path;
 use serde_json::Value;
 
 use crate::{
-    protocol::{ErrorCode, Failure, HookCallbacks, Initialize, Options},
+    protocol::{ErrorCode, Failure, HookCallbacks, HookEvent, Initialize, Options},
     session::Parts,
 };
 
@@ -59,6 +59,9 @@ impl Setup {
         parts.hosted_servers.extend(self.hosted_servers.iter().cloned());
         parts.hosted_servers.sort();
         parts.hosted_servers.dedup();
+        if self.hooks.contains_key(&HookEvent::Other) {
+            parts.notices.push("some hooks are for events that this version never fires; check their names".into());
+        }
         parts.hooks.add_callbacks(&self.hooks)
     }
 }
