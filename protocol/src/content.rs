@@ -1,7 +1,7 @@
 //! Message content, in the shape of the Messages API whichever provider made it.
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Deserializer, Serialize, de};
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -90,40 +90,11 @@ pub struct ToolResult {
     pub is_error: bool,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
-#[serde(untagged)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "content must be a string or an array of well-formed content blocks")]
 pub enum Content {
     Text(String),
     Blocks(Vec<Block>),
-}
-
-/// The derived reader would first copy all of the content into a buffer, which slows the resume of a long session.
-impl<'de> Deserialize<'de> for Content {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(ContentVisitor)
-    }
-}
-
-struct ContentVisitor;
-
-impl<'de> de::Visitor<'de> for ContentVisitor {
-    type Value = Content;
-
-    fn expecting(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
-        formatter.write_str("content as a string or an array of blocks")
-    }
-
-    fn visit_str<E: de::Error>(self, text: &str) -> Result<Content, E> {
-        Ok(Content::Text(text.into()))
-    }
-
-    fn visit_string<E: de::Error>(self, text: String) -> Result<Content, E> {
-        Ok(Content::Text(text))
-    }
-
-    fn visit_seq<A: de::SeqAccess<'de>>(self, blocks: A) -> Result<Content, A::Error> {
-        Deserialize::deserialize(de::value::SeqAccessDeserializer::new(blocks)).map(Content::Blocks)
-    }
 }
 
 impl Default for Content {
