@@ -9,6 +9,7 @@ use xxhash_rust::xxh3::Xxh3Default;
 
 use super::{Input, instructions, note, turn::Turn};
 use crate::{
+    config::Environment,
     history::{MediaRemoval, image, pdf, size::tokens_of},
     protocol::{
         Block, Content, Failure, HookDetails, HookEvent, MediaSource, PermissionMode, SlashCommand, SystemEvent,
@@ -105,7 +106,7 @@ impl Turn<'_> {
     fn new_epoch(&self) -> Option<Entry> {
         let mut hasher = Xxh3Default::new();
         let (agent, env) = (self.agent, self.agent.env());
-        let route = Route::to(self.job.model(), &agent.config.model, &env);
+        let route = self.route(&env);
         (route.vendor.name, route.api, self.job.model(), self.job.reasoning).hash(&mut hasher);
         self.conversation.system_prompt.hash(&mut hasher);
         self.agent.offered_tools().iter().for_each(|tool| tool.spec().hash(&mut hasher));
@@ -118,14 +119,17 @@ impl Turn<'_> {
     }
 
     pub(super) fn epoch_start(&self, prefix: String, removed: Option<MediaRemoval>) -> Entry {
-        let self_hosted_model =
-            Route::to(self.job.model(), &self.agent.config.model, &self.agent.env()).self_hosted_name();
+        let self_hosted_model = self.route(&self.agent.env()).self_hosted_name();
         Entry::Epoch(EpochStart { prefix, removed, self_hosted_model })
+    }
+
+    fn route<'a>(&'a self, env: &'a Environment) -> Route<'a> {
+        Route::to(self.job.model(), &self.agent.config.model, env)
     }
 
     fn announce(&self) {
         let (agent, env) = (self.agent, self.agent.env());
-        let key = Route::to(self.job.model(), &agent.config.model, &env).key();
+        let key = self.route(&env).key();
         agent.outbox.system(SystemEvent::Init(Box::new(TurnInit {
             cwd: agent.config.cwd.to_string_lossy().into_owned(),
             model: self.job.model().into(),
@@ -148,6 +152,7 @@ impl Turn<'_> {
         let env = self.agent.env();
         content.for_each_text(|text| env.hide_secrets(text));
         let Content::Blocks(mut blocks) = content else { return content };
+        let route = self.route(&env);
         for block in &mut blocks {
             let (kind, fit, source): (_, fn(&_) -> _, _) = match block {
                 Block::Image { source } => ("image", image::from_source, source.clone()),
@@ -163,7 +168,6 @@ impl Turn<'_> {
                 self.agent.outbox.warn(format!("an {kind} in the prompt was left out: {reason}"));
                 Block::text(format!("[An {kind} was left out: {reason}.]"))
             });
-            let route = Route::to(self.job.model(), &self.agent.config.model, &env);
             if matches!(block, Block::Document { .. }) && !route.takes_pdf() {
                 self.agent
                     .outbox

@@ -1,4 +1,4 @@
-//! Request bodies. All but the last message is encoded once, so that a step costs what is new.
+//! Request bodies. Each message is kept encoded once it can no longer change, so that a step costs what is new.
 
 use bytes::Bytes;
 

@@ -31,6 +31,10 @@ pub(super) enum Part<'a> {
 }
 
 impl<'a> Part<'a> {
+    pub fn as_text(&self) -> Option<&'a str> {
+        if let Self::Text(text) = self { Some(text) } else { None }
+    }
+
     pub fn of(block: &'a Block, route: &Route) -> Self {
         let url = |source: &MediaSource| match source {
             MediaSource::Base64 { media_type, data } => format!("data:{media_type};base64,{data}"),

@@ -207,9 +207,13 @@ impl Plan {
         self.add(template, json!(effort));
     }
 
-    pub fn add(&mut self, template: &str, value: Value) {
-        template.replace('$', &value.to_string()).parse().into_iter().for_each(|more| merge(&mut self.fields, more));
+    fn add(&mut self, template: &str, value: Value) {
+        merge_json(&mut self.fields, &template.replace('$', &value.to_string()));
     }
+}
+
+pub(super) fn merge_json(target: &mut Value, json: &str) {
+    json.parse().into_iter().for_each(|more| merge(target, more));
 }
 
 pub(super) fn merge(target: &mut Value, more: Value) {

@@ -1,6 +1,12 @@
 //! Writing a provider's replies to a file that `--replay` plays back.
 
-use std::{collections::HashMap, fs::File, io::Write, path::PathBuf, sync::Arc};
+use std::{
+    collections::{HashMap, hash_map::Entry},
+    fs::File,
+    io::Write,
+    path::PathBuf,
+    sync::Arc,
+};
 
 use async_trait::async_trait;
 use parking_lot::Mutex;
@@ -22,13 +28,13 @@ impl Recorder {
     fn append(&self, bytes: &[u8]) -> Result<(), Failure> {
         let mut open = self.recordings.0.lock();
         let failed = |error| Failure::invalid_option(format!("--record {}: {error}", self.path.display()));
-        let mut file = match open.remove(&self.path) {
-            Some(file) => file,
-            None => files::private_file().write(true).create(true).truncate(true).open(&self.path).map_err(failed)?,
+        let file = match open.entry(self.path.clone()) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(new) => new.insert(
+                files::private_file().write(true).create(true).truncate(true).open(&self.path).map_err(failed)?,
+            ),
         };
-        let written = file.write_all(bytes).map_err(failed);
-        open.insert(self.path.clone(), file);
-        written
+        file.write_all(bytes).map_err(failed)
     }
 }
 

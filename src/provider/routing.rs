@@ -43,6 +43,12 @@ pub struct Key<'a> {
     pub(super) value: &'a str,
 }
 
+impl Key<'_> {
+    fn is_stored(&self) -> bool {
+        self.source == STORED_KEY
+    }
+}
+
 /// Refuses a provider, URL or header that can never work.
 pub fn check(config: &ModelConfig, env: &Environment) -> Result<(), Failure> {
     let named = config.provider.as_deref().map(vendors::named).transpose()?;
@@ -115,9 +121,9 @@ fn home(config: &ModelConfig, env: &Environment) -> Option<&'static Vendor> {
             qualifier.or(implied(model).filter(|vendor| !vendor.has_open_models)).or(Some(&LOCAL))
         }
         // A stored key was not set for this run, so it is no sign of whose URL this is.
-        (None, Some(_), None) => first_with_key(env)
-            .filter(|vendor| vendor.key(env).is_some_and(|key| key.source != STORED_KEY))
-            .or(Some(&LOCAL)),
+        (None, Some(_), None) => {
+            first_with_key(env).filter(|vendor| vendor.key(env).is_some_and(|key| !key.is_stored())).or(Some(&LOCAL))
+        }
         (None, None, model) => config.api.map(|_| qualifier.unwrap_or_else(|| likeliest(model.unwrap_or(""), env))),
     }
 }
@@ -156,7 +162,7 @@ fn first_with_key(env: &Environment) -> Option<&'static Vendor> {
 /// Those with a variable come before those with a stored key.
 fn with_keys(env: &Environment) -> impl Iterator<Item = &'static Vendor> {
     let with = move |is_stored: bool| {
-        let has = move |vendor: &&Vendor| vendor.key(env).is_some_and(|key| (key.source == STORED_KEY) == is_stored);
+        let has = move |vendor: &&Vendor| vendor.key(env).is_some_and(|key| key.is_stored() == is_stored);
         VENDORS.into_iter().filter(has)
     };
     with(false).chain(with(true))

@@ -38,8 +38,9 @@ impl Api for ChatCompletions {
         let quirks = &route.vendor.chat;
         let mut head = parts::head(route, request, quirks.output_limit_field);
         head["stream_options"] = json!({"include_usage": true});
-        let extra = quirks.extra_fields.filter(|(start, _)| route.model.starts_with(start));
-        extra.iter().flat_map(|(_, fields)| fields.parse()).for_each(|fields| reasoning::merge(&mut head, fields));
+        if let Some((_, fields)) = quirks.extra_fields.filter(|(start, _)| route.model.starts_with(start)) {
+            reasoning::merge_json(&mut head, fields);
+        }
         if !request.tools.is_empty() {
             let functions = request.tools.iter().map(|tool| {
                 let function =
@@ -119,8 +120,7 @@ fn write_user_messages(route: &Route, content: &[Block], out: &mut Vec<u8>) {
         let text = parts::result_text(result);
         write_item(out, &json!({"role": "tool", "tool_call_id": result.tool_use_id, "content": text}));
     }
-    let as_text = |part: &Part<'_>| if let Part::Text(text) = part { Some(text.to_string()) } else { None };
-    let content = match own_parts.iter().map(as_text).collect::<Option<Vec<_>>>() {
+    let content = match own_parts.iter().map(Part::as_text).collect::<Option<Vec<_>>>() {
         _ if own_parts.is_empty() => return,
         // Plain text, since some servers take nothing else.
         Some(texts) => Value::from(texts.join("\n\n")),
