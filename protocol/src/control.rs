@@ -7,8 +7,8 @@ use serde_with::skip_serializing_none;
 use uuid::Uuid;
 
 use crate::{
-    CanUseTool, ContextUsage, ErrorCode, HookCallbacks, HookInput, MessagePage, Options, PermissionMode, Rewind,
-    SessionPage,
+    AgentDefinitions, AgentInfo, CanUseTool, ContextUsage, ErrorCode, HookCallbacks, HookInput, McpChanges, McpRequest,
+    McpServerStatus, McpServers, MessagePage, Options, PermissionMode, Rewind, SessionPage,
 };
 
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -39,10 +39,12 @@ pub enum SessionRequest {
     SetPermissionMode {
         mode: PermissionMode,
     },
-    /// Kills a background command, and replies once it is gone.
+    /// Stops a subagent or a background command, and replies once it is gone.
     StopTask {
         task_id: String,
     },
+    /// Looks for skills, commands and agents on disk again.
+    ReloadSkills,
     /// Interrupts, settles every prompt, replies and ends the session.
     EndSession,
     /// `end_session` for the whole process.
@@ -55,6 +57,7 @@ pub enum SessionRequest {
 pub enum HostRequest {
     Session(SessionRequest),
     Store(StoreRequest),
+    Mcp(McpRequest),
     /// Answered with `unsupported_request`.
     #[schemars(skip)]
     Unknown,
@@ -66,12 +69,13 @@ impl<'de> Deserialize<'de> for HostRequest {
         let request = Value::deserialize(deserializer)?;
         let unknown = format!("unknown variant `{}`", request["subtype"].as_str().unwrap_or_default());
         let is_unknown = |error: &serde_json::Error| error.to_string().starts_with(&unknown);
-        let parsed = match SessionRequest::deserialize(&request).map(Self::Session) {
-            Err(error) if is_unknown(&error) => StoreRequest::deserialize(&request).map(Self::Store),
-            parsed => parsed,
-        };
-        parsed
-            .or_else(|error| if is_unknown(&error) { Ok(Self::Unknown) } else { Err(serde::de::Error::custom(error)) })
+        let kinds: [fn(&Value) -> serde_json::Result<Self>; 3] = [
+            |request| SessionRequest::deserialize(request).map(Self::Session),
+            |request| StoreRequest::deserialize(request).map(Self::Store),
+            |request| McpRequest::deserialize(request).map(Self::Mcp),
+        ];
+        let known = kinds.iter().map(|parse| parse(&request)).find(|parsed| !parsed.as_ref().is_err_and(is_unknown));
+        known.unwrap_or(Ok(Self::Unknown)).map_err(serde::de::Error::custom)
     }
 }
 
@@ -134,9 +138,24 @@ pub struct Initialize {
     pub title: Option<String>,
     /// As `--settings`: an object, or the path of a file.
     pub settings: Option<Value>,
+    pub agents: Option<AgentDefinitions>,
+    pub mcp_servers: Option<McpServers>,
+    pub plugins: Option<Vec<LocalPlugin>>,
+    /// The only skills that the model may use.
+    pub skills: Option<Vec<String>>,
+    pub forward_subagent_text: Option<bool>,
+    /// More about those of `sdkMcpServers`.
+    pub sdk_mcp_server_configs: Option<McpServers>,
     #[serde(flatten)]
     #[schemars(skip)]
     pub other: serde_json::Map<String, Value>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct LocalPlugin {
+    pub path: String,
+    pub skip_mcp_discovery: Option<bool>,
 }
 
 #[skip_serializing_none]
@@ -153,6 +172,13 @@ pub enum AgentRequest {
     McpMessage {
         server_name: String,
         message: Value,
+    },
+    /// An MCP server asks the user. The answer is `{"action":"accept","content":{..}}`; an error declines.
+    Elicitation {
+        mcp_server_name: String,
+        message: String,
+        mode: &'static str,
+        requested_schema: Value,
     },
 }
 
@@ -178,7 +204,7 @@ pub enum ControlResponse<R> {
 #[derive(Debug, Serialize, JsonSchema)]
 #[serde(untagged)]
 pub enum ControlReply {
-    Initialized(Initialized),
+    Initialized(Box<Initialized>),
     Interrupted {
         /// The uuids of the prompts that will still run.
         still_queued: Vec<String>,
@@ -200,6 +226,17 @@ pub enum ControlReply {
     Messages(MessagePage),
     Context(ContextUsage),
     Rewind(Rewind),
+    McpStatus {
+        #[serde(rename = "mcpServers")]
+        mcp_servers: Vec<McpServerStatus>,
+    },
+    McpChanges(McpChanges),
+    Skills {
+        skills: Vec<SlashCommand>,
+    },
+    McpResource {
+        contents: Vec<Value>,
+    },
     Done(Empty),
 }
 
@@ -218,9 +255,17 @@ pub struct Initialized {
     pub model: String,
     pub models: Vec<ModelChoice>,
     pub commands: Vec<SlashCommand>,
+    pub agents: Vec<AgentInfo>,
+    pub output_style: String,
+    pub available_output_styles: Vec<String>,
+    pub account: Account,
+    pub claude_code_version: &'static str,
+    pub session_state: crate::SessionState,
     pub pid: u32,
     /// A session opens only if all its settings apply.
     pub settings_applied: bool,
+    pub mcp_servers_applied: bool,
+    pub plugins_applied: bool,
     pub hook_on_failure_supported: bool,
     /// Keys of `options` that this version does not know.
     pub ignored_options: Vec<String>,
@@ -234,17 +279,17 @@ pub struct ModelChoice {
     pub description: String,
 }
 
-#[derive(Debug, Clone, Copy, Serialize, JsonSchema)]
+#[derive(Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-pub struct SlashCommand {
-    pub name: &'static str,
-    pub description: &'static str,
-    pub argument_hint: &'static str,
+pub struct Account {
+    /// The variable that holds the key, or `none`.
+    pub api_key_source: String,
 }
 
-impl SlashCommand {
-    pub const BUILT_IN: [Self; 2] = [
-        Self { name: "clear", description: "Start a new conversation; this one stays stored", argument_hint: "" },
-        Self { name: "compact", description: "Replace the conversation by a summary", argument_hint: "[what to keep]" },
-    ];
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct SlashCommand {
+    pub name: String,
+    pub description: String,
+    pub argument_hint: String,
 }

@@ -53,6 +53,7 @@ pub enum ErrorCode {
     InvalidReply,
     InvalidOutput,
     ReplayExhausted,
+    McpFailed,
     InternalError,
 }
 

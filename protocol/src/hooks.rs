@@ -21,6 +21,8 @@ pub enum HookEvent {
     Stop,
     SessionStart,
     SessionEnd,
+    SubagentStart,
+    SubagentStop,
     PreCompact,
     PostCompact,
     Notification,
@@ -28,6 +30,28 @@ pub enum HookEvent {
     #[serde(other)]
     #[schemars(skip)]
     Other,
+}
+
+impl HookEvent {
+    pub const ALL: [Self; 14] = {
+        use HookEvent::*;
+        [
+            PreToolUse,
+            PostToolUse,
+            PostToolUseFailure,
+            PostToolBatch,
+            PermissionRequest,
+            UserPromptSubmit,
+            Stop,
+            SessionStart,
+            SessionEnd,
+            SubagentStart,
+            SubagentStop,
+            PreCompact,
+            PostCompact,
+            Notification,
+        ]
+    };
 }
 
 pub type HookCallbacks = BTreeMap<HookEvent, Vec<HookMatcher>>;
@@ -51,6 +75,7 @@ pub enum OnFailure {
     Block,
 }
 
+#[skip_serializing_none]
 #[derive(Debug, Clone, Serialize, JsonSchema)]
 pub struct HookInput {
     pub hook_event_name: HookEvent,
@@ -59,6 +84,9 @@ pub struct HookInput {
     pub transcript_path: String,
     pub cwd: String,
     pub permission_mode: PermissionMode,
+    /// These two are set inside a subagent.
+    pub agent_id: Option<String>,
+    pub agent_type: Option<String>,
     #[serde(flatten)]
     pub details: HookDetails,
 }
@@ -78,6 +106,7 @@ pub struct HookDetails {
     pub prompt: Option<String>,
     pub stop_hook_active: Option<bool>,
     pub last_assistant_message: Option<String>,
+    pub agent_transcript_path: Option<String>,
     /// `startup`, `resume`, `fork`, `clear` or `compact`.
     pub source: Option<&'static str>,
     /// `manual` or `auto`.
@@ -124,6 +153,8 @@ pub struct HookSpecificOutput {
     /// For PostToolUse: what the model gets in place of the tool's output.
     #[serde(alias = "updatedMCPToolOutput")]
     pub updated_tool_output: Option<Value>,
+    /// For UserPromptSubmit: names the session.
+    pub session_title: Option<String>,
     /// For PermissionRequest: answers in place of `can_use_tool`.
     pub decision: Option<Approval>,
 }
@@ -137,4 +168,21 @@ pub enum HookPermission {
     /// Ends the turn without running the call.
     Defer,
     Deny,
+}
+
+/// One run of a command hook.
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+pub struct HookRun {
+    pub hook_id: Uuid,
+    /// The event and its subject, such as `PreToolUse:Bash`.
+    pub hook_name: String,
+    pub hook_event: HookEvent,
+}
+
+#[derive(Debug, Clone, Copy, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum HookOutcome {
+    Success,
+    Error,
+    Cancelled,
 }

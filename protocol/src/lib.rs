@@ -1,10 +1,12 @@
 //! The frames that helmline reads and writes. Types only: nothing here does I/O.
 
+mod agents;
 mod content;
 mod control;
 mod failure;
 mod hooks;
 mod input;
+mod mcp;
 mod options;
 mod output;
 mod permission;
@@ -12,11 +14,13 @@ mod result;
 mod sessions;
 mod system;
 
+pub use agents::*;
 pub use content::*;
 pub use control::*;
 pub use failure::*;
 pub use hooks::*;
 pub use input::*;
+pub use mcp::*;
 pub use options::*;
 pub use output::*;
 pub use permission::*;
@@ -29,6 +33,9 @@ use serde::{Deserialize, Serialize};
 
 /// Raised only by a change that breaks hosts. Additions are announced as capabilities.
 pub const PROTOCOL_VERSION: u32 = 1;
+
+/// The release of the base protocol that the frames follow.
+pub const BASE_PROTOCOL_RELEASE: &str = "2.1.358";
 
 /// A frame, with the session that it belongs to.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]

@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 use serde_with::skip_serializing_none;
 use uuid::Uuid;
 
-use crate::PermissionMode;
+use crate::{AgentDefinitions, McpServers, PermissionMode};
 
 /// A session's options. Each is the flag of the same name. Null means unset.
 #[skip_serializing_none]
@@ -27,6 +27,15 @@ pub struct Options {
     /// Send a frame when the session becomes running, requires_action or idle
     #[arg(long, help_heading = "Output")]
     pub include_session_state: Option<bool>,
+    /// Send a frame when a command hook starts and ends
+    #[arg(long, help_heading = "Output")]
+    pub include_hook_events: Option<bool>,
+    /// Send a foreground subagent's text and thinking, beside its calls
+    #[arg(long, help_heading = "Output")]
+    pub forward_subagent_text: Option<bool>,
+    /// Send the journal's new rows as `transcript_mirror` frames
+    #[arg(long, help_heading = "Output")]
+    pub session_mirror: Option<bool>,
 
     /// A model id, PROVIDER:ID, or an alias: sonnet, opus, haiku, fable
     #[arg(short, long, help_heading = "Model")]
@@ -56,6 +65,15 @@ pub struct Options {
     /// A budget for thinking, where the model takes one; 0 turns thinking off
     #[arg(long, value_name = "N", help_heading = "Model")]
     pub max_thinking_tokens: Option<u64>,
+    /// Whether the Messages API sends the text of thinking [default: summarized]
+    #[arg(long, value_name = "FORM", value_parser = ["summarized", "omitted", "highlights"], help_heading = "Model")]
+    pub thinking_display: Option<String>,
+    /// Tokens that the model should pace a task by (Messages API)
+    #[arg(long, value_name = "TOKENS", help_heading = "Model")]
+    pub task_budget: Option<NonZero<u64>>,
+    /// Beta features to ask the Messages API for
+    #[arg(long, value_name = "NAMES", value_delimiter = ',', help_heading = "Model")]
+    pub betas: Option<Vec<String>>,
     /// Write the model's replies to a file that --replay plays back
     #[arg(long, value_name = "FILE", help_heading = "Model")]
     pub record: Option<PathBuf>,
@@ -97,11 +115,20 @@ pub struct Options {
     /// Add to the system prompt
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true, help_heading = "Prompt")]
     pub append_system_prompt: Option<String>,
-
+    /// Take this agent's prompt, tools and model for the session
+    #[arg(long, value_name = "NAME", help_heading = "Prompt")]
+    pub agent: Option<String>,
+    /// More agents, as {"name": {"description": "...", "prompt": "..."}}
+    #[arg(long, value_name = "JSON", help_heading = "Prompt")]
+    #[arg(value_parser = |text: &str| serde_json::from_str::<AgentDefinitions>(text))]
+    pub agents: Option<AgentDefinitions>,
+    /// A file in output-styles/ to add to the system prompt
+    #[arg(long, value_name = "NAME", help_heading = "Prompt")]
+    pub output_style: Option<String>,
     /// Download from the provider's Files API into the workspace, before the first prompt
     #[arg(long, value_name = "ID:PATH", help_heading = "Prompt")]
     pub file: Option<Vec<String>>,
-    /// Discover nothing: no settings files and no instruction files, only what flags name
+    /// Discover nothing: no settings, instructions, skills or servers, only what flags name
     #[arg(long, help_heading = "Prompt")]
     pub bare: Option<bool>,
 
@@ -167,9 +194,12 @@ pub struct Options {
     /// Let set_permission_mode choose bypassPermissions later
     #[arg(long, help_heading = "Permissions")]
     pub allow_dangerously_skip_permissions: Option<bool>,
-    /// "stdio": ask the host, with can_use_tool. Otherwise, what would ask is denied
+    /// Whom to ask: "stdio" for the host, or an MCP tool. With nobody, what would ask is denied
     #[arg(long, value_name = "NAME", help_heading = "Permissions")]
     pub permission_prompt_tool: Option<String>,
+    /// "none" asks nobody, whatever --permission-prompt-tool says
+    #[arg(long, value_name = "WHOM", value_parser = ["host", "none"], help_heading = "Permissions")]
+    pub permission_prompts: Option<String>,
 
     /// Settings on top of the settings files
     #[arg(long, value_name = "FILE|JSON", help_heading = "Settings")]
@@ -177,6 +207,37 @@ pub struct Options {
     /// Whose settings and instructions apply: user, project, local [default: all]
     #[arg(long, value_name = "SOURCES", help_heading = "Settings")]
     pub setting_sources: Option<Vec<String>>,
+    /// Settings that beat all others, flags too
+    #[arg(long, value_name = "FILE|JSON", help_heading = "Settings")]
+    pub managed_settings: Option<String>,
+    /// Take .claude/, .mcp.json and instructions from this folder, in place of the workspace's
+    #[arg(long, value_name = "DIR", help_heading = "Settings")]
+    pub project_config_root: Option<PathBuf>,
+
+    /// MCP servers, as {"mcpServers": {"name": {"command": "..."}}}
+    #[arg(long, value_name = "FILE|JSON", help_heading = "Extensions")]
+    pub mcp_config: Option<Vec<String>>,
+    /// More MCP servers, which `mcp_set_servers` may replace
+    #[arg(skip)]
+    pub mcp_servers: Option<McpServers>,
+    /// Use no MCP servers from files or plugins
+    #[arg(long, help_heading = "Extensions")]
+    pub strict_mcp_config: Option<bool>,
+    /// Add the chrome-devtools-mcp server, which npx fetches
+    #[arg(long, help_heading = "Extensions")]
+    pub chrome: Option<bool>,
+    /// A plugin's folder
+    #[arg(long, value_name = "DIR", help_heading = "Extensions")]
+    pub plugin_dir: Option<Vec<PathBuf>>,
+    /// The same, without its MCP servers
+    #[arg(long, value_name = "DIR", help_heading = "Extensions")]
+    pub plugin_dir_no_mcp: Option<Vec<PathBuf>>,
+    /// The only skills that the model may use [default: all]
+    #[arg(long, value_name = "NAMES", value_delimiter = ',', help_heading = "Extensions")]
+    pub skills: Option<Vec<String>>,
+    /// No skills and no slash commands: every prompt goes to the model as it is
+    #[arg(long, help_heading = "Extensions")]
+    pub disable_slash_commands: Option<bool>,
 
     #[serde(flatten)]
     #[schemars(skip)]

@@ -22,6 +22,7 @@ pub enum OutputFrame {
     Result(Box<ResultFrame>),
     CommandLifecycle(Receipt),
     ConversationReset(ConversationReset),
+    TranscriptMirror(Mirror),
     ControlRequest {
         request_id: String,
         request: AgentRequest,
@@ -132,4 +133,12 @@ pub struct StreamEventFrame {
     pub parent_tool_use_id: Option<String>,
     #[serde(flatten)]
     pub stamp: Stamp,
+}
+
+/// Rows that have just been added to a journal, with `session_mirror`. A turn's come before its result.
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Mirror {
+    #[serde(rename = "filePath")]
+    pub file_path: String,
+    pub entries: Vec<Box<RawValue>>,
 }

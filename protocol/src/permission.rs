@@ -51,6 +51,8 @@ pub struct CanUseTool {
     /// Where a path outside the workspace really leads.
     pub blocked_path: Option<String>,
     pub decision_reason: String,
+    /// Set if a subagent makes the call.
+    pub agent_id: Option<String>,
     /// Updates that would let such a call run without asking. The host may send them back in `updatedPermissions`.
     pub permission_suggestions: Vec<PermissionUpdate>,
 }

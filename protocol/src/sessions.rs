@@ -68,6 +68,7 @@ pub struct ContextUsage {
     pub is_auto_compact_enabled: bool,
     pub auto_compact_threshold: Option<u64>,
     /// These are for hosts that expect them. They are empty.
+    pub api_usage: Option<Value>,
     pub grid_rows: Vec<Value>,
     pub memory_files: Vec<Value>,
     pub mcp_tools: Vec<Value>,

@@ -3,7 +3,10 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::{ApiErrorKind, Decider, PermissionMode, Stamp};
+use crate::{
+    ApiErrorKind, Decider, HookOutcome, HookRun, McpServerState, PermissionMode, Stamp, TaskKind, TaskOutcome,
+    TaskPatch, TaskUsage,
+};
 
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct SystemFrame {
@@ -51,7 +54,7 @@ pub enum SystemEvent {
         message: String,
         decision_reason_type: Decider,
     },
-    /// A command now runs in the background.
+    /// A subagent has begun, or a command now runs in the background.
     TaskStarted {
         task_id: String,
         description: String,
@@ -59,17 +62,39 @@ pub enum SystemEvent {
         task_type: TaskKind,
         is_backgrounded: bool,
     },
+    /// A subagent has called a tool.
+    TaskProgress {
+        task_id: String,
+        tool_use_id: String,
+        description: String,
+        usage: TaskUsage,
+        last_tool_name: String,
+    },
     TaskUpdated {
         task_id: String,
         patch: TaskPatch,
     },
-    /// A background command has ended, with all its descendants.
+    /// A task has ended, with all that it started.
     TaskNotification {
         task_id: String,
         tool_use_id: String,
         status: TaskOutcome,
         output_file: String,
         summary: String,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        usage: Option<TaskUsage>,
+    },
+    /// Of a command hook, with `include_hook_events` or for SessionStart.
+    HookStarted(HookRun),
+    HookResponse {
+        #[serde(flatten)]
+        hook: HookRun,
+        output: String,
+        stdout: String,
+        stderr: String,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        exit_code: Option<i32>,
+        outcome: HookOutcome,
     },
     /// Something that the user should know.
     Informational {
@@ -141,7 +166,7 @@ pub struct TurnInit {
     /// The release of the base protocol that helmline follows, for hosts that check it.
     pub claude_code_version: &'static str,
     pub helmline_version: &'static str,
-    pub output_style: &'static str,
+    pub output_style: String,
     pub tools: Vec<String>,
     pub slash_commands: Vec<String>,
     pub agents: Vec<String>,
@@ -150,43 +175,8 @@ pub struct TurnInit {
     pub plugins: Vec<PluginPath>,
 }
 
-#[derive(Debug, Serialize, JsonSchema)]
-pub struct McpServerState {
-    pub name: String,
-    pub status: String,
-}
-
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Debug, Clone, Serialize, JsonSchema)]
 pub struct PluginPath {
     pub name: String,
     pub path: String,
-}
-
-#[derive(Debug, Clone, Copy, Serialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum TaskKind {
-    LocalBash,
-}
-
-#[derive(Debug, Serialize, JsonSchema)]
-pub struct TaskPatch {
-    pub status: TaskStatus,
-    /// Milliseconds since 1970.
-    pub end_time: i64,
-}
-
-#[derive(Debug, Clone, Copy, Serialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum TaskStatus {
-    Completed,
-    Failed,
-    Killed,
-}
-
-#[derive(Debug, Clone, Copy, Serialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum TaskOutcome {
-    Completed,
-    Failed,
-    Stopped,
 }

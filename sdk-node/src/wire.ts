@@ -87,7 +87,7 @@ export type Priority = "now" | "next" | "later";
 /**
  * Any request of the host's.
  */
-export type HostRequest = SessionRequest | StoreRequest;
+export type HostRequest = SessionRequest | StoreRequest | McpRequest;
 export type SessionRequest =
   | (Initialize & {
       subtype: "initialize";
@@ -122,6 +122,9 @@ export type SessionRequest =
   | {
       subtype: "stop_task";
       task_id: string;
+    }
+  | {
+      subtype: "reload_skills";
     }
   | {
       subtype: "end_session";
@@ -177,6 +180,35 @@ export type StoreRequest =
        */
       force?: boolean;
     };
+export type McpRequest =
+  | {
+      subtype: "mcp_status";
+    }
+  | {
+      subtype: "mcp_reconnect";
+      serverName: string;
+    }
+  | {
+      subtype: "mcp_toggle";
+      serverName: string;
+      enabled: boolean;
+    }
+  | {
+      subtype: "mcp_set_servers";
+      servers: {
+        [k: string]: McpServerConfig;
+      };
+    }
+  | {
+      subtype: "mcp_message";
+      server_name: string;
+      message: unknown;
+    }
+  | {
+      subtype: "mcp_read_resource";
+      serverName: string;
+      uri: string;
+    };
 export type ControlResponseOfAnyValue =
   | {
       subtype: "success";
@@ -213,6 +245,9 @@ export type RoutedOutputFrame = (
   | (ConversationReset & {
       type: "conversation_reset";
     })
+  | (Mirror & {
+      type: "transcript_mirror";
+    })
   | {
       type: "control_request";
       request_id: string;
@@ -240,6 +275,7 @@ export type RoutedOutputFrame = (
    */
   channel?: string | null;
 };
+export type McpState = "pending" | "connected" | "failed" | "disabled";
 export type Activity = "requesting" | "compacting";
 export type CompactResult = "success" | "failed";
 export type CompactTrigger = "manual" | "auto";
@@ -260,9 +296,25 @@ export type ApiErrorKind =
  * What made a decision.
  */
 export type Decider = ("rule" | "mode" | "host" | "hook") | "judge" | "no_approver" | "error";
-export type TaskKind = "local_bash";
+export type TaskKind = "local_bash" | "local_agent";
 export type TaskStatus = "completed" | "failed" | "killed";
 export type TaskOutcome = "completed" | "failed" | "stopped";
+export type HookEvent =
+  | "PreToolUse"
+  | "PostToolUse"
+  | "PostToolUseFailure"
+  | "PostToolBatch"
+  | "PermissionRequest"
+  | "UserPromptSubmit"
+  | "Stop"
+  | "SessionStart"
+  | "SessionEnd"
+  | "SubagentStart"
+  | "SubagentStop"
+  | "PreCompact"
+  | "PostCompact"
+  | "Notification";
+export type HookOutcome = "success" | "error" | "cancelled";
 export type NoticeLevel = "warning";
 /**
  * Names a frame and its session.
@@ -314,6 +366,14 @@ export type SystemFrame = (
       is_backgrounded: boolean;
     }
   | {
+      subtype: "task_progress";
+      task_id: string;
+      tool_use_id: string;
+      description: string;
+      usage: TaskUsage;
+      last_tool_name: string;
+    }
+  | {
       subtype: "task_updated";
       task_id: string;
       patch: TaskPatch;
@@ -325,6 +385,24 @@ export type SystemFrame = (
       status: TaskOutcome;
       output_file: string;
       summary: string;
+      usage?: TaskUsage | null;
+    }
+  | (HookRun & {
+      subtype: "hook_started";
+    })
+  | {
+      subtype: "hook_response";
+      hook_id: string;
+      /**
+       * The event and its subject, such as `PreToolUse:Bash`.
+       */
+      hook_name: string;
+      hook_event: HookEvent;
+      output: string;
+      stdout: string;
+      stderr: string;
+      exit_code?: number | null;
+      outcome: HookOutcome;
     }
   | {
       subtype: "informational";
@@ -386,6 +464,7 @@ export type ErrorCode =
   | "invalid_reply"
   | "invalid_output"
   | "replay_exhausted"
+  | "mcp_failed"
   | "internal_error";
 export type TerminalReason =
   | "completed"
@@ -412,6 +491,13 @@ export type AgentRequest =
       subtype: "mcp_message";
       server_name: string;
       message: unknown;
+    }
+  | {
+      subtype: "elicitation";
+      mcp_server_name: string;
+      message: string;
+      mode: string;
+      requested_schema: unknown;
     };
 export type PermissionUpdate = (
   | {
@@ -449,19 +535,6 @@ export type Behavior = "allow" | "ask" | "deny";
  * Where a rule lives. An update applies at once; for a settings file it is also saved.
  */
 export type Destination = "session" | "cliArg" | "localSettings" | "projectSettings" | "userSettings";
-export type HookEvent =
-  | "PreToolUse"
-  | "PostToolUse"
-  | "PostToolUseFailure"
-  | "PostToolBatch"
-  | "PermissionRequest"
-  | "UserPromptSubmit"
-  | "Stop"
-  | "SessionStart"
-  | "SessionEnd"
-  | "PreCompact"
-  | "PostCompact"
-  | "Notification";
 export type ControlResponseOfControlReply =
   | {
       subtype: "success";
@@ -501,7 +574,21 @@ export type ControlReply =
   | MessagePage
   | ContextUsage
   | Rewind
+  | {
+      mcpServers: McpServerStatus[];
+    }
+  | McpChanges
+  | {
+      skills: SlashCommand[];
+    }
+  | {
+      contents: unknown[];
+    }
   | Empty;
+/**
+ * Where a server was named.
+ */
+export type McpScope = ("user" | "project" | "plugin" | "flag") | "dynamic";
 /**
  * The host's answer. Anything that does not parse as one denies.
  */
@@ -614,6 +701,18 @@ export interface Options {
    */
   include_session_state?: boolean | null;
   /**
+   * Send a frame when a command hook starts and ends
+   */
+  include_hook_events?: boolean | null;
+  /**
+   * Send a foreground subagent's text and thinking, beside its calls
+   */
+  forward_subagent_text?: boolean | null;
+  /**
+   * Send the journal's new rows as `transcript_mirror` frames
+   */
+  session_mirror?: boolean | null;
+  /**
    * A model id, PROVIDER:ID, or an alias: sonnet, opus, haiku, fable
    */
   model?: string | null;
@@ -650,6 +749,18 @@ export interface Options {
    * A budget for thinking, where the model takes one; 0 turns thinking off
    */
   max_thinking_tokens?: number | null;
+  /**
+   * Whether the Messages API sends the text of thinking [default: summarized]
+   */
+  thinking_display?: string | null;
+  /**
+   * Tokens that the model should pace a task by (Messages API)
+   */
+  task_budget?: number | null;
+  /**
+   * Beta features to ask the Messages API for
+   */
+  betas?: string[] | null;
   /**
    * Write the model's replies to a file that --replay plays back
    */
@@ -703,11 +814,25 @@ export interface Options {
    */
   append_system_prompt?: string | null;
   /**
+   * Take this agent's prompt, tools and model for the session
+   */
+  agent?: string | null;
+  /**
+   * More agents, as {"name": {"description": "...", "prompt": "..."}}
+   */
+  agents?: {
+    [k: string]: AgentDefinition;
+  } | null;
+  /**
+   * A file in output-styles/ to add to the system prompt
+   */
+  output_style?: string | null;
+  /**
    * Download from the provider's Files API into the workspace, before the first prompt
    */
   file?: string[] | null;
   /**
-   * Discover nothing: no settings files and no instruction files, only what flags name
+   * Discover nothing: no settings, instructions, skills or servers, only what flags name
    */
   bare?: boolean | null;
   /**
@@ -793,9 +918,13 @@ export interface Options {
    */
   allow_dangerously_skip_permissions?: boolean | null;
   /**
-   * "stdio": ask the host, with can_use_tool. Otherwise, what would ask is denied
+   * Whom to ask: "stdio" for the host, or an MCP tool. With nobody, what would ask is denied
    */
   permission_prompt_tool?: string | null;
+  /**
+   * "none" asks nobody, whatever --permission-prompt-tool says
+   */
+  permission_prompts?: string | null;
   /**
    * Settings on top of the settings files
    */
@@ -804,6 +933,119 @@ export interface Options {
    * Whose settings and instructions apply: user, project, local [default: all]
    */
   setting_sources?: string[] | null;
+  /**
+   * Settings that beat all others, flags too
+   */
+  managed_settings?: string | null;
+  /**
+   * Take .claude/, .mcp.json and instructions from this folder, in place of the workspace's
+   */
+  project_config_root?: string | null;
+  /**
+   * MCP servers, as {"mcpServers": {"name": {"command": "..."}}}
+   */
+  mcp_config?: string[] | null;
+  /**
+   * More MCP servers, which `mcp_set_servers` may replace
+   */
+  mcp_servers?: {
+    [k: string]: McpServerConfig;
+  } | null;
+  /**
+   * Use no MCP servers from files or plugins
+   */
+  strict_mcp_config?: boolean | null;
+  /**
+   * Add the chrome-devtools-mcp server, which npx fetches
+   */
+  chrome?: boolean | null;
+  /**
+   * A plugin's folder
+   */
+  plugin_dir?: string[] | null;
+  /**
+   * The same, without its MCP servers
+   */
+  plugin_dir_no_mcp?: string[] | null;
+  /**
+   * The only skills that the model may use [default: all]
+   */
+  skills?: string[] | null;
+  /**
+   * No skills and no slash commands: every prompt goes to the model as it is
+   */
+  disable_slash_commands?: boolean | null;
+}
+export interface AgentDefinition {
+  /**
+   * Tells the model when to use it.
+   */
+  description: string;
+  /**
+   * Its system prompt.
+   */
+  prompt: string;
+  /**
+   * The tools that it has. By default, all of its parent's.
+   */
+  tools?: string[] | null;
+  /**
+   * Deny rules, on top of its parent's.
+   */
+  disallowedTools?: string[] | null;
+  /**
+   * By default, or with `inherit`, its parent's.
+   */
+  model?: string | null;
+  /**
+   * Skills whose text it starts with.
+   */
+  skills?: string[] | null;
+  /**
+   * Names of the session's servers, or `{name: config}` for servers of its own.
+   */
+  mcpServers?: unknown[] | null;
+  maxTurns?: number | null;
+  background?: boolean | null;
+  effort?: Effort | null;
+  /**
+   * Applies only where it is stricter than its parent's.
+   */
+  permissionMode?: PermissionMode | null;
+  /**
+   * Command hooks, as in settings.
+   */
+  hooks?: unknown;
+}
+/**
+ * `${NAME}` and `${NAME:-default}` stand for variables.
+ */
+export interface McpServerConfig {
+  /**
+   * `stdio`, `http`, or `sdk` for one inside the host. By default `http` with a `url`, and else `stdio`.
+   */
+  type?: string | null;
+  command?: string | null;
+  args?: string[] | null;
+  env?: {
+    [k: string]: string;
+  } | null;
+  /**
+   * By default, the workspace.
+   */
+  cwd?: string | null;
+  url?: string | null;
+  headers?: {
+    [k: string]: string;
+  } | null;
+  /**
+   * Milliseconds for one call; an hour by default.
+   */
+  timeout?: number | null;
+  /**
+   * `[{"name", "permission_policy"}]`, where `always_deny` and `always_ask` act as rules.
+   */
+  tools?: unknown;
 }
 export interface HookMatcher {
   /**
@@ -819,6 +1061,10 @@ export interface HookMatcher {
    * A PreToolUse or PermissionRequest hook always blocks when it fails. Others do with `block`.
    */
   onFailure?: OnFailure | null;
+}
+export interface LocalPlugin {
+  path: string;
+  skipMcpDiscovery?: boolean | null;
 }
 /**
  * Optional. If it sets anything, it must be the session's first frame.
@@ -854,10 +1100,28 @@ export interface Initialize {
    * As `--settings`: an object, or the path of a file.
    */
   settings?: unknown;
+  agents?: {
+    [k: string]: AgentDefinition;
+  } | null;
+  mcpServers?: {
+    [k: string]: McpServerConfig;
+  } | null;
+  plugins?: LocalPlugin[] | null;
+  /**
+   * The only skills that the model may use.
+   */
+  skills?: string[] | null;
+  forwardSubagentText?: boolean | null;
+  /**
+   * More about those of `sdkMcpServers`.
+   */
+  sdkMcpServerConfigs?: {
+    [k: string]: McpServerConfig;
+  } | null;
 }
 export interface McpServerState {
   name: string;
-  status: string;
+  status: McpState;
 }
 export interface PluginPath {
   name: string;
@@ -892,12 +1156,28 @@ export interface CompactMetadata {
    */
   post_tokens: number;
 }
+export interface TaskUsage {
+  total_tokens: number;
+  tool_uses: number;
+  duration_ms: number;
+}
 export interface TaskPatch {
   status: TaskStatus;
   /**
    * Milliseconds since 1970.
    */
   end_time: number;
+}
+/**
+ * One run of a command hook.
+ */
+export interface HookRun {
+  hook_id: string;
+  /**
+   * The event and its subject, such as `PreToolUse:Bash`.
+   */
+  hook_name: string;
+  hook_event: HookEvent;
 }
 export interface AssistantMessage {
   /**
@@ -1075,6 +1355,13 @@ export interface ConversationReset {
   uuid: string;
   session_id: string;
 }
+/**
+ * Rows that have just been added to a journal, with `session_mirror`. A turn's come before its result.
+ */
+export interface Mirror {
+  filePath: string;
+  entries: unknown[];
+}
 export interface RuleValue {
   toolName: string;
   /**
@@ -1095,6 +1382,10 @@ export interface CanUseTool {
   blocked_path?: string | null;
   decision_reason: string;
   /**
+   * Set if a subagent makes the call.
+   */
+  agent_id?: string | null;
+  /**
    * Updates that would let such a call run without asking. The host may send them back in `updatedPermissions`.
    */
   permission_suggestions: PermissionUpdate[];
@@ -1111,6 +1402,11 @@ export interface HookInput {
   transcript_path: string;
   cwd: string;
   permission_mode: PermissionMode;
+  /**
+   * These two are set inside a subagent.
+   */
+  agent_id?: string | null;
+  agent_type?: string | null;
   tool_name?: string | null;
   tool_input?: unknown;
   tool_use_id?: string | null;
@@ -1122,6 +1418,7 @@ export interface HookInput {
   prompt?: string | null;
   stop_hook_active?: boolean | null;
   last_assistant_message?: string | null;
+  agent_transcript_path?: string | null;
   /**
    * `startup`, `resume`, `fork`, `clear` or `compact`.
    */
@@ -1148,11 +1445,19 @@ export interface Initialized {
   model: string;
   models: ModelChoice[];
   commands: SlashCommand[];
+  agents: AgentInfo[];
+  output_style: string;
+  available_output_styles: string[];
+  account: Account;
+  claude_code_version: string;
+  session_state: SessionState;
   pid: number;
   /**
    * A session opens only if all its settings apply.
    */
   settings_applied: boolean;
+  mcp_servers_applied: boolean;
+  plugins_applied: boolean;
   hook_on_failure_supported: boolean;
   /**
    * Keys of `options` that this version does not know.
@@ -1168,6 +1473,16 @@ export interface SlashCommand {
   name: string;
   description: string;
   argumentHint: string;
+}
+export interface AgentInfo {
+  name: string;
+  description: string;
+}
+export interface Account {
+  /**
+   * The variable that holds the key, or `none`.
+   */
+  apiKeySource: string;
 }
 export interface SessionPage {
   /**
@@ -1240,6 +1555,7 @@ export interface ContextUsage {
   /**
    * These are for hosts that expect them. They are empty.
    */
+  apiUsage?: unknown;
   gridRows: unknown[];
   memoryFiles: unknown[];
   mcpTools: unknown[];
@@ -1263,6 +1579,32 @@ export interface Rewind {
    * Files that something other than Edit or Write has changed. Only `force` overwrites them.
    */
   conflicts: string[];
+}
+export interface McpServerStatus {
+  name: string;
+  status: McpState;
+  scope: McpScope;
+  /**
+   * Without `env` and `headers`, which often hold credentials.
+   */
+  config: McpServerConfig;
+  serverInfo?: unknown;
+  error?: string | null;
+  tools: McpToolInfo[];
+}
+export interface McpToolInfo {
+  /**
+   * As the server knows it.
+   */
+  name: string;
+  annotations: unknown;
+}
+export interface McpChanges {
+  added: string[];
+  removed: string[];
+  errors: {
+    [k: string]: string;
+  };
 }
 export interface Empty {}
 export interface Failure {
@@ -1311,6 +1653,10 @@ export interface HookSpecificOutput {
    */
   updatedToolOutput?: unknown;
   /**
+   * For UserPromptSubmit: names the session.
+   */
+  sessionTitle?: string | null;
+  /**
    * For PermissionRequest: answers in place of `can_use_tool`.
    */
   decision?: Approval | null;
@@ -1335,6 +1681,18 @@ export interface AgentOptions {
    * Send a frame when the session becomes running, requires_action or idle
    */
   includeSessionState?: boolean | null;
+  /**
+   * Send a frame when a command hook starts and ends
+   */
+  includeHookEvents?: boolean | null;
+  /**
+   * Send a foreground subagent's text and thinking, beside its calls
+   */
+  forwardSubagentText?: boolean | null;
+  /**
+   * Send the journal's new rows as `transcript_mirror` frames
+   */
+  sessionMirror?: boolean | null;
   /**
    * A model id, PROVIDER:ID, or an alias: sonnet, opus, haiku, fable
    */
@@ -1372,6 +1730,18 @@ export interface AgentOptions {
    * A budget for thinking, where the model takes one; 0 turns thinking off
    */
   maxThinkingTokens?: number | null;
+  /**
+   * Whether the Messages API sends the text of thinking [default: summarized]
+   */
+  thinkingDisplay?: string | null;
+  /**
+   * Tokens that the model should pace a task by (Messages API)
+   */
+  taskBudget?: number | null;
+  /**
+   * Beta features to ask the Messages API for
+   */
+  betas?: string[] | null;
   /**
    * Write the model's replies to a file that --replay plays back
    */
@@ -1425,11 +1795,25 @@ export interface AgentOptions {
    */
   appendSystemPrompt?: string | null;
   /**
+   * Take this agent's prompt, tools and model for the session
+   */
+  agent?: string | null;
+  /**
+   * More agents, as {"name": {"description": "...", "prompt": "..."}}
+   */
+  agents?: {
+    [k: string]: AgentDefinition;
+  } | null;
+  /**
+   * A file in output-styles/ to add to the system prompt
+   */
+  outputStyle?: string | null;
+  /**
    * Download from the provider's Files API into the workspace, before the first prompt
    */
   file?: string[] | null;
   /**
-   * Discover nothing: no settings files and no instruction files, only what flags name
+   * Discover nothing: no settings, instructions, skills or servers, only what flags name
    */
   bare?: boolean | null;
   /**
@@ -1515,9 +1899,13 @@ export interface AgentOptions {
    */
   allowDangerouslySkipPermissions?: boolean | null;
   /**
-   * "stdio": ask the host, with can_use_tool. Otherwise, what would ask is denied
+   * Whom to ask: "stdio" for the host, or an MCP tool. With nobody, what would ask is denied
    */
   permissionPromptTool?: string | null;
+  /**
+   * "none" asks nobody, whatever --permission-prompt-tool says
+   */
+  permissionPrompts?: string | null;
   /**
    * Settings on top of the settings files
    */
@@ -1526,6 +1914,48 @@ export interface AgentOptions {
    * Whose settings and instructions apply: user, project, local [default: all]
    */
   settingSources?: string[] | null;
+  /**
+   * Settings that beat all others, flags too
+   */
+  managedSettings?: string | null;
+  /**
+   * Take .claude/, .mcp.json and instructions from this folder, in place of the workspace's
+   */
+  projectConfigRoot?: string | null;
+  /**
+   * MCP servers, as {"mcpServers": {"name": {"command": "..."}}}
+   */
+  mcpConfig?: string[] | null;
+  /**
+   * More MCP servers, which `mcp_set_servers` may replace
+   */
+  mcpServers?: {
+    [k: string]: McpServerConfig;
+  } | null;
+  /**
+   * Use no MCP servers from files or plugins
+   */
+  strictMcpConfig?: boolean | null;
+  /**
+   * Add the chrome-devtools-mcp server, which npx fetches
+   */
+  chrome?: boolean | null;
+  /**
+   * A plugin's folder
+   */
+  pluginDir?: string[] | null;
+  /**
+   * The same, without its MCP servers
+   */
+  pluginDirNoMcp?: string[] | null;
+  /**
+   * The only skills that the model may use [default: all]
+   */
+  skills?: string[] | null;
+  /**
+   * No skills and no slash commands: every prompt goes to the model as it is
+   */
+  disableSlashCommands?: boolean | null;
 }
 export const HOOK_EVENTS: readonly string[] = [
   "PreToolUse",
@@ -1537,6 +1967,8 @@ export const HOOK_EVENTS: readonly string[] = [
   "Stop",
   "SessionStart",
   "SessionEnd",
+  "SubagentStart",
+  "SubagentStop",
   "PreCompact",
   "PostCompact",
   "Notification"

@@ -107,7 +107,7 @@ class SystemPermissionDeniedFrame(TypedDict):
 
 
 class SystemTaskStartedFrame(TypedDict):
-    """A command now runs in the background."""
+    """A subagent has begun, or a command now runs in the background."""
     channel: NotRequired[str | None]
     """Absent for the default session."""
     type: Literal["system"]
@@ -119,6 +119,21 @@ class SystemTaskStartedFrame(TypedDict):
     tool_use_id: str
     task_type: TaskKind
     is_backgrounded: bool
+
+
+class SystemTaskProgressFrame(TypedDict):
+    """A subagent has called a tool."""
+    channel: NotRequired[str | None]
+    """Absent for the default session."""
+    type: Literal["system"]
+    uuid: str
+    session_id: str
+    subtype: Literal["task_progress"]
+    task_id: str
+    tool_use_id: str
+    description: str
+    usage: TaskUsage
+    last_tool_name: str
 
 
 class SystemTaskUpdatedFrame(TypedDict):
@@ -134,7 +149,7 @@ class SystemTaskUpdatedFrame(TypedDict):
 
 
 class SystemTaskNotificationFrame(TypedDict):
-    """A background command has ended, with all its descendants."""
+    """A task has ended, with all that it started."""
     channel: NotRequired[str | None]
     """Absent for the default session."""
     type: Literal["system"]
@@ -146,6 +161,40 @@ class SystemTaskNotificationFrame(TypedDict):
     status: TaskOutcome
     output_file: str
     summary: str
+    usage: NotRequired[TaskUsage | None]
+
+
+class SystemHookStartedFrame(TypedDict):
+    """One run of a command hook."""
+    channel: NotRequired[str | None]
+    """Absent for the default session."""
+    type: Literal["system"]
+    uuid: str
+    session_id: str
+    subtype: Literal["hook_started"]
+    hook_id: str
+    hook_name: str
+    """The event and its subject, such as `PreToolUse:Bash`."""
+    hook_event: HookEvent
+
+
+class SystemHookResponseFrame(TypedDict):
+    """One run of a command hook."""
+    channel: NotRequired[str | None]
+    """Absent for the default session."""
+    type: Literal["system"]
+    uuid: str
+    session_id: str
+    subtype: Literal["hook_response"]
+    hook_id: str
+    hook_name: str
+    """The event and its subject, such as `PreToolUse:Bash`."""
+    hook_event: HookEvent
+    output: str
+    stdout: str
+    stderr: str
+    exit_code: NotRequired[int | None]
+    outcome: HookOutcome
 
 
 class SystemInformationalFrame(TypedDict):
@@ -270,6 +319,15 @@ class ConversationResetFrame(TypedDict):
     session_id: str
 
 
+class TranscriptMirrorFrame(TypedDict):
+    """Rows that have just been added to a journal, with `session_mirror`. A turn's come before its result."""
+    channel: NotRequired[str | None]
+    """Absent for the default session."""
+    type: Literal["transcript_mirror"]
+    filePath: str
+    entries: list[Any]
+
+
 class ControlRequestFrame(TypedDict):
     """A frame, with the session that it belongs to."""
     channel: NotRequired[str | None]
@@ -346,6 +404,12 @@ class AgentOptions(TypedDict):
     """Send each prompt back, with its uuid, once it is stored"""
     include_session_state: NotRequired[bool | None]
     """Send a frame when the session becomes running, requires_action or idle"""
+    include_hook_events: NotRequired[bool | None]
+    """Send a frame when a command hook starts and ends"""
+    forward_subagent_text: NotRequired[bool | None]
+    """Send a foreground subagent's text and thinking, beside its calls"""
+    session_mirror: NotRequired[bool | None]
+    """Send the journal's new rows as `transcript_mirror` frames"""
     model: NotRequired[str | None]
     """A model id, PROVIDER:ID, or an alias: sonnet, opus, haiku, fable"""
     provider: NotRequired[str | None]
@@ -364,6 +428,12 @@ class AgentOptions(TypedDict):
     """Let the model think, where it can [default: true]"""
     max_thinking_tokens: NotRequired[int | None]
     """A budget for thinking, where the model takes one; 0 turns thinking off"""
+    thinking_display: NotRequired[str | None]
+    """Whether the Messages API sends the text of thinking [default: summarized]"""
+    task_budget: NotRequired[int | None]
+    """Tokens that the model should pace a task by (Messages API)"""
+    betas: NotRequired[list[str] | None]
+    """Beta features to ask the Messages API for"""
     record: NotRequired[str | None]
     """Write the model's replies to a file that --replay plays back"""
     replay: NotRequired[str | None]
@@ -390,10 +460,16 @@ class AgentOptions(TypedDict):
     """The same, from a file"""
     append_system_prompt: NotRequired[str | None]
     """Add to the system prompt"""
+    agent: NotRequired[str | None]
+    """Take this agent's prompt, tools and model for the session"""
+    agents: NotRequired[dict[str, AgentDefinition] | None]
+    """More agents, as {\"name\": {\"description\": \"...\", \"prompt\": \"...\"}}"""
+    output_style: NotRequired[str | None]
+    """A file in output-styles/ to add to the system prompt"""
     file: NotRequired[list[str] | None]
     """Download from the provider's Files API into the workspace, before the first prompt"""
     bare: NotRequired[bool | None]
-    """Discover nothing: no settings files and no instruction files, only what flags name"""
+    """Discover nothing: no settings, instructions, skills or servers, only what flags name"""
     session_id: NotRequired[str | None]
     """The id for a new session"""
     continue_: NotRequired[bool | None]
@@ -432,15 +508,37 @@ class AgentOptions(TypedDict):
     """default, acceptEdits, plan, dontAsk, auto or bypassPermissions"""
     allow_dangerously_skip_permissions: NotRequired[bool | None]
     """Let set_permission_mode choose bypassPermissions later"""
+    permission_prompts: NotRequired[str | None]
+    """\"none\" asks nobody, whatever --permission-prompt-tool says"""
     settings: NotRequired[str | None]
     """Settings on top of the settings files"""
     setting_sources: NotRequired[list[str] | None]
     """Whose settings and instructions apply: user, project, local [default: all]"""
+    managed_settings: NotRequired[str | None]
+    """Settings that beat all others, flags too"""
+    project_config_root: NotRequired[str | None]
+    """Take .claude/, .mcp.json and instructions from this folder, in place of the workspace's"""
+    mcp_config: NotRequired[list[str] | None]
+    """MCP servers, as {\"mcpServers\": {\"name\": {\"command\": \"...\"}}}"""
+    mcp_servers: NotRequired[dict[str, McpServerConfig] | None]
+    """More MCP servers, which `mcp_set_servers` may replace"""
+    strict_mcp_config: NotRequired[bool | None]
+    """Use no MCP servers from files or plugins"""
+    chrome: NotRequired[bool | None]
+    """Add the chrome-devtools-mcp server, which npx fetches"""
+    plugin_dir: NotRequired[list[str] | None]
+    """A plugin's folder"""
+    plugin_dir_no_mcp: NotRequired[list[str] | None]
+    """The same, without its MCP servers"""
+    skills: NotRequired[list[str] | None]
+    """The only skills that the model may use [default: all]"""
+    disable_slash_commands: NotRequired[bool | None]
+    """No skills and no slash commands: every prompt goes to the model as it is"""
 
 
 class McpServerState(TypedDict):
     name: str
-    status: str
+    status: McpState
 
 
 class PluginPath(TypedDict):
@@ -453,6 +551,12 @@ class CompactMetadata(TypedDict):
     pre_tokens: int
     post_tokens: int
     """An estimate."""
+
+
+class TaskUsage(TypedDict):
+    total_tokens: int
+    tool_uses: int
+    duration_ms: int
 
 
 class TaskPatch(TypedDict):
@@ -519,6 +623,8 @@ class CanUseToolRequest(TypedDict):
     blocked_path: NotRequired[str | None]
     """Where a path outside the workspace really leads."""
     decision_reason: str
+    agent_id: NotRequired[str | None]
+    """Set if a subagent makes the call."""
     permission_suggestions: list[PermissionUpdate]
     """Updates that would let such a call run without asking. The host may send them back in `updatedPermissions`."""
 
@@ -535,6 +641,15 @@ class McpMessageRequest(TypedDict):
     subtype: Literal["mcp_message"]
     server_name: str
     message: Any
+
+
+class ElicitationRequest(TypedDict):
+    """An MCP server asks the user. The answer is `{\"action\":\"accept\",\"content\":{..}}`; an error declines."""
+    subtype: Literal["elicitation"]
+    mcp_server_name: str
+    message: str
+    mode: str
+    requested_schema: Any
 
 
 class SuccessResponse(TypedDict):
@@ -607,8 +722,51 @@ class HookSpecificOutput(TypedDict):
     updatedInput: NotRequired[Any]
     updatedToolOutput: NotRequired[Any]
     """For PostToolUse: what the model gets in place of the tool's output."""
+    sessionTitle: NotRequired[str | None]
+    """For UserPromptSubmit: names the session."""
     decision: NotRequired[Approval | None]
     """For PermissionRequest: answers in place of `can_use_tool`."""
+
+
+class AgentDefinition(TypedDict):
+    description: str
+    """Tells the model when to use it."""
+    prompt: str
+    """Its system prompt."""
+    tools: NotRequired[list[str] | None]
+    """The tools that it has. By default, all of its parent's."""
+    disallowedTools: NotRequired[list[str] | None]
+    """Deny rules, on top of its parent's."""
+    model: NotRequired[str | None]
+    """By default, or with `inherit`, its parent's."""
+    skills: NotRequired[list[str] | None]
+    """Skills whose text it starts with."""
+    mcpServers: NotRequired[list[Any] | None]
+    """Names of the session's servers, or `{name: config}` for servers of its own."""
+    maxTurns: NotRequired[int | None]
+    background: NotRequired[bool | None]
+    effort: NotRequired[Effort | None]
+    permissionMode: NotRequired[PermissionMode | None]
+    """Applies only where it is stricter than its parent's."""
+    hooks: NotRequired[Any]
+    """Command hooks, as in settings."""
+
+
+class McpServerConfig(TypedDict):
+    """`${NAME}` and `${NAME:-default}` stand for variables."""
+    type: NotRequired[str | None]
+    """`stdio`, `http`, or `sdk` for one inside the host. By default `http` with a `url`, and else `stdio`."""
+    command: NotRequired[str | None]
+    args: NotRequired[list[str] | None]
+    env: NotRequired[dict[str, str] | None]
+    cwd: NotRequired[str | None]
+    """By default, the workspace."""
+    url: NotRequired[str | None]
+    headers: NotRequired[dict[str, str] | None]
+    timeout: NotRequired[int | None]
+    """Milliseconds for one call; an hour by default."""
+    tools: NotRequired[Any]
+    """`[{\"name\", \"permission_policy\"}]`, where `always_deny` and `always_ask` act as rules."""
 
 
 class TextBlock(TypedDict):
@@ -660,6 +818,9 @@ class HookInput(TypedDict):
     """Empty if the journal is no file."""
     cwd: str
     permission_mode: PermissionMode
+    agent_id: NotRequired[str | None]
+    """These two are set inside a subagent."""
+    agent_type: NotRequired[str | None]
     tool_name: NotRequired[str | None]
     tool_input: NotRequired[Any]
     tool_use_id: NotRequired[str | None]
@@ -671,6 +832,7 @@ class HookInput(TypedDict):
     prompt: NotRequired[str | None]
     stop_hook_active: NotRequired[bool | None]
     last_assistant_message: NotRequired[str | None]
+    agent_transcript_path: NotRequired[str | None]
     source: NotRequired[str | None]
     """`startup`, `resume`, `fork`, `clear` or `compact`."""
     trigger: NotRequired[str | None]
@@ -692,9 +854,17 @@ class Initialized(TypedDict):
     model: str
     models: list[ModelChoice]
     commands: list[SlashCommand]
+    agents: list[AgentInfo]
+    output_style: str
+    available_output_styles: list[str]
+    account: Account
+    claude_code_version: str
+    session_state: SessionState
     pid: int
     settings_applied: bool
     """A session opens only if all its settings apply."""
+    mcp_servers_applied: bool
+    plugins_applied: bool
     hook_on_failure_supported: bool
     ignored_options: list[str]
     """Keys of `options` that this version does not know."""
@@ -747,8 +917,9 @@ class ContextUsage(TypedDict):
     model: str
     isAutoCompactEnabled: bool
     autoCompactThreshold: NotRequired[int | None]
-    gridRows: list[Any]
+    apiUsage: NotRequired[Any]
     """These are for hosts that expect them. They are empty."""
+    gridRows: list[Any]
     memoryFiles: list[Any]
     mcpTools: list[Any]
     agents: list[Any]
@@ -762,6 +933,24 @@ class Rewind(TypedDict):
     deletions: int
     conflicts: list[str]
     """Files that something other than Edit or Write has changed. Only `force` overwrites them."""
+
+
+class McpServersControlReply(TypedDict):
+    mcpServers: list[McpServerStatus]
+
+
+class McpChanges(TypedDict):
+    added: list[str]
+    removed: list[str]
+    errors: dict[str, str]
+
+
+class SkillsControlReply(TypedDict):
+    skills: list[SlashCommand]
+
+
+class ContentsControlReply(TypedDict):
+    contents: list[Any]
 
 
 class RuleValue(TypedDict):
@@ -799,6 +988,16 @@ class SlashCommand(TypedDict):
     argumentHint: str
 
 
+class AgentInfo(TypedDict):
+    name: str
+    description: str
+
+
+class Account(TypedDict):
+    apiKeySource: str
+    """The variable that holds the key, or `none`."""
+
+
 class SessionInfo(TypedDict):
     session_id: str
     name: NotRequired[str | None]
@@ -831,7 +1030,24 @@ class ContextCategory(TypedDict):
     kind: str
 
 
-Frame: TypeAlias = SystemInitFrame | SystemStatusFrame | SystemCompactBoundaryFrame | SystemSessionStateChangedFrame | SystemApiRetryFrame | SystemPermissionDeniedFrame | SystemTaskStartedFrame | SystemTaskUpdatedFrame | SystemTaskNotificationFrame | SystemInformationalFrame | AssistantFrame | UserFrame | StreamEventFrame | ResultFrame | CommandLifecycleFrame | ConversationResetFrame | ControlRequestFrame | ControlResponseFrame | ControlCancelRequestFrame | KeepAliveFrame | ErrorFrame
+class McpServerStatus(TypedDict):
+    name: str
+    status: McpState
+    scope: McpScope
+    config: McpServerConfig
+    """Without `env` and `headers`, which often hold credentials."""
+    serverInfo: NotRequired[Any]
+    error: NotRequired[str | None]
+    tools: list[McpToolInfo]
+
+
+class McpToolInfo(TypedDict):
+    name: str
+    """As the server knows it."""
+    annotations: Any
+
+
+Frame: TypeAlias = SystemInitFrame | SystemStatusFrame | SystemCompactBoundaryFrame | SystemSessionStateChangedFrame | SystemApiRetryFrame | SystemPermissionDeniedFrame | SystemTaskStartedFrame | SystemTaskProgressFrame | SystemTaskUpdatedFrame | SystemTaskNotificationFrame | SystemHookStartedFrame | SystemHookResponseFrame | SystemInformationalFrame | AssistantFrame | UserFrame | StreamEventFrame | ResultFrame | CommandLifecycleFrame | ConversationResetFrame | TranscriptMirrorFrame | ControlRequestFrame | ControlResponseFrame | ControlCancelRequestFrame | KeepAliveFrame | ErrorFrame
 Approval: TypeAlias = AllowApproval | DenyApproval
 PermissionMode: TypeAlias = Literal["default", "acceptEdits", "plan", "dontAsk", "auto", "bypassPermissions"]
 Activity: TypeAlias = Literal["requesting", "compacting"]
@@ -839,19 +1055,22 @@ CompactResult: TypeAlias = Literal["success", "failed"]
 SessionState: TypeAlias = Literal["idle", "running", "requires_action"]
 ApiErrorKind: TypeAlias = Literal["authentication_failed", "billing_error", "rate_limit", "overloaded", "invalid_request", "model_not_found", "server_error", "unknown"]
 Decider: TypeAlias = Literal["rule", "mode", "host", "hook", "judge", "no_approver", "error"]
-TaskKind: TypeAlias = Literal["local_bash"]
+TaskKind: TypeAlias = Literal["local_bash", "local_agent"]
 TaskOutcome: TypeAlias = Literal["completed", "failed", "stopped"]
+HookEvent: TypeAlias = Literal["PreToolUse", "PostToolUse", "PostToolUseFailure", "PostToolBatch", "PermissionRequest", "UserPromptSubmit", "Stop", "SessionStart", "SessionEnd", "SubagentStart", "SubagentStop", "PreCompact", "PostCompact", "Notification"]
+HookOutcome: TypeAlias = Literal["success", "error", "cancelled"]
 NoticeLevel: TypeAlias = Literal["warning"]
 ResultKind: TypeAlias = Literal["success", "error_during_execution", "error_max_turns", "error_max_budget_usd", "error_max_structured_output_retries"]
-ErrorCode: TypeAlias = Literal["invalid_json", "invalid_frame", "line_too_long", "unsupported_request", "invalid_option", "invalid_prompt", "queue_full", "unknown_channel", "too_many_sessions", "session_not_found", "session_ambiguous", "session_elsewhere", "message_not_found", "resume_rejected", "rewind_conflict", "rewind_incomplete", "session_exists", "session_busy", "session_ended", "store_failed", "interrupted", "terminated", "max_turns", "budget_exhausted", "timeout", "authentication_failed", "forbidden", "billing_error", "rate_limit", "overloaded", "server_error", "network_error", "invalid_request", "model_not_found", "context_overflow", "output_limit", "refusal", "invalid_reply", "invalid_output", "replay_exhausted", "internal_error"]
+ErrorCode: TypeAlias = Literal["invalid_json", "invalid_frame", "line_too_long", "unsupported_request", "invalid_option", "invalid_prompt", "queue_full", "unknown_channel", "too_many_sessions", "session_not_found", "session_ambiguous", "session_elsewhere", "message_not_found", "resume_rejected", "rewind_conflict", "rewind_incomplete", "session_exists", "session_busy", "session_ended", "store_failed", "interrupted", "terminated", "max_turns", "budget_exhausted", "timeout", "authentication_failed", "forbidden", "billing_error", "rate_limit", "overloaded", "server_error", "network_error", "invalid_request", "model_not_found", "context_overflow", "output_limit", "refusal", "invalid_reply", "invalid_output", "replay_exhausted", "mcp_failed", "internal_error"]
 TerminalReason: TypeAlias = Literal["completed", "api_error", "aborted_streaming", "aborted_tools", "max_turns", "budget_exhausted", "structured_output_retry_exhausted", "hook_stopped", "tool_deferred"]
 PromptState: TypeAlias = Literal["queued", "started", "completed", "cancelled"]
-Request: TypeAlias = CanUseToolRequest | HookCallbackRequest | McpMessageRequest
+Request: TypeAlias = CanUseToolRequest | HookCallbackRequest | McpMessageRequest | ElicitationRequest
 Response: TypeAlias = SuccessResponse | ErrorResponse
 PermissionUpdate: TypeAlias = AddRulesPermissionUpdate | ReplaceRulesPermissionUpdate | RemoveRulesPermissionUpdate | SetModePermissionUpdate | AddDirectoriesPermissionUpdate | RemoveDirectoriesPermissionUpdate
 HookDecision: TypeAlias = Literal["approve", "block"]
 ApiKind: TypeAlias = Literal["messages", "responses", "chat"]
 Effort: TypeAlias = Literal["low", "medium", "high", "xhigh", "max"]
+McpState: TypeAlias = Literal["pending", "connected", "failed", "disabled"]
 CompactTrigger: TypeAlias = Literal["manual", "auto"]
 TaskStatus: TypeAlias = Literal["completed", "failed", "killed"]
 MessageKind: TypeAlias = Literal["message"]
@@ -859,9 +1078,9 @@ Role: TypeAlias = Literal["user", "assistant"]
 Block: TypeAlias = TextBlock | ImageBlock | DocumentBlock | ThinkingBlock | RedactedThinkingBlock | ToolUseBlock | ToolResultBlock
 Content: TypeAlias = str | list[Block]
 Empty: TypeAlias = dict[str, Any]
-ControlReply: TypeAlias = Initialized | StillQueuedControlReply | ModelControlReply | ModeControlReply | AppliedControlReply | CancelledControlReply | SessionPage | MessagePage | ContextUsage | Rewind | Empty
+ControlReply: TypeAlias = Initialized | StillQueuedControlReply | ModelControlReply | ModeControlReply | AppliedControlReply | CancelledControlReply | SessionPage | MessagePage | ContextUsage | Rewind | McpServersControlReply | McpChanges | SkillsControlReply | ContentsControlReply | Empty
 Destination: TypeAlias = Literal["session", "cliArg", "localSettings", "projectSettings", "userSettings"]
 Behavior: TypeAlias = Literal["allow", "ask", "deny"]
-HookEvent: TypeAlias = Literal["PreToolUse", "PostToolUse", "PostToolUseFailure", "PostToolBatch", "PermissionRequest", "UserPromptSubmit", "Stop", "SessionStart", "SessionEnd", "PreCompact", "PostCompact", "Notification"]
 HookPermission: TypeAlias = Literal["allow", "ask", "deny", "defer"]
 MediaSource: TypeAlias = Base64MediaSource | UrlMediaSource | TextMediaSource
+McpScope: TypeAlias = Literal["user", "project", "plugin", "flag", "dynamic"]

@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     event::Asker,
-    permission::{Access, Decision, audit, decide, decide_by_either_name, update},
+    permission::{Access, Decision, Need, audit, decide, decide_by_either_name, update},
     protocol::{
         AgentRequest, Approval, Behavior, CanUseTool, Decider, ErrorCode, Failure, HookDetails, HookEvent,
         HookPermission, PermissionChange, PermissionDenial, PermissionMode, PermissionUpdate, SystemEvent, ToolUse,
@@ -44,10 +44,13 @@ impl Gate<'_> {
         let guard = guard.and_then(|guard| halt.check().map(|()| guard)).map_err(|halt| not_run(&halt))?;
         let mut candidate = self.candidate(guard.updated_input.unwrap_or_else(|| self.call.input.clone()))?;
         let mut decision = self.with_hooks_word(self.decide(&candidate.access).await, guard.permission)?;
-        let has_no_effects = matches!(candidate.access, Access::Own | Access::Read(_) | Access::Search(_));
+        let has_no_effects = matches!(
+            candidate.access,
+            Access::Own | Access::Named { need: Need::Nothing, .. } | Access::Read(_) | Access::Search(_)
+        );
         let is_plain_read = has_no_effects && decision.behavior == Behavior::Allow && decision.by != Decider::Hook;
         if decision.behavior == Behavior::Ask {
-            decision = self.resolve(decision, &mut candidate).await?;
+            decision = Box::pin(self.resolve(decision, &mut candidate)).await?;
         }
         if !is_plain_read {
             decision = self.audited(decision, &candidate.access).await;
@@ -117,7 +120,8 @@ impl Gate<'_> {
             .map(|reason| Approval::Deny { message: Some(reason.into()), interrupt: None })
             .or(by_hook.approval);
         halt.check().map_err(|halt| not_run(&halt))?;
-        if !agent.config.permissions.ask_host && by_hook.is_none() || agent.policy().mode() == PermissionMode::DontAsk {
+        if !agent.config.permissions.can_ask() && by_hook.is_none() || agent.policy().mode() == PermissionMode::DontAsk
+        {
             let reason = format!("{}, and nobody can be asked", question.reason);
             return Ok(Decision { behavior: Behavior::Deny, by: Decider::NoApprover, reason, ..question });
         }
@@ -149,14 +153,15 @@ impl Gate<'_> {
         {
             *path = self.round.context(self.call).absolute(path).to_string_lossy().into_owned();
         }
-        let request = AgentRequest::CanUseTool(CanUseTool {
+        let request = CanUseTool {
+            agent_id: self.round.agent.lineage.as_ref().map(|lineage| lineage.id.clone()),
             tool_name: self.call.name.clone(),
             input: candidate.input.clone(),
             tool_use_id: self.call.id.clone(),
             blocked_path: question.blocked_path.map(|path| path.to_string_lossy().into_owned()),
             decision_reason: question.reason,
             permission_suggestions: question.suggestions,
-        });
+        };
         let (agent, halt) = (self.round.agent, &self.round.job.halt);
         let notice = || HookDetails {
             message: Some(format!("{} needs approval", self.call.name)),
@@ -164,11 +169,22 @@ impl Gate<'_> {
             ..HookDetails::default()
         };
         let (answer, _) = tokio::join!(
-            halt.unless_requested(agent.outbox.ask(request)),
+            halt.unless_requested(self.put_to_approver(request)),
             agent.fire(HookEvent::Notification, halt, notice)
         );
         let answer = answer.map_err(|halt| format!("{halt} before the host answered"))??;
         serde_json::from_value(answer).map_err(|error| format!("the host's answer was unreadable ({error})"))
+    }
+
+    async fn put_to_approver(&self, request: CanUseTool) -> Result<Value, String> {
+        let agent = self.round.agent;
+        let Some(tool) = &agent.config.permissions.prompt_tool else {
+            return agent.commons.host.ask(AgentRequest::CanUseTool(request)).await;
+        };
+        let question =
+            json!({"tool_name": request.tool_name, "input": request.input, "tool_use_id": request.tool_use_id});
+        let answer = agent.commons.servers.consult(tool, question).await?;
+        crate::support::json::parse(&answer).map_err(|error| format!("the answer of {tool} is no JSON ({error})"))
     }
 
     /// After a yes. The input may have been changed, and a link or the rules too while the answer was awaited.
@@ -193,13 +209,13 @@ impl Gate<'_> {
     async fn update_permissions(&self, updates: Vec<PermissionUpdate>) {
         let agent = self.round.agent;
         for change in updates {
-            let applied = update::apply(Arc::make_mut(&mut agent.policy.lock()), &change);
+            let applied = update::apply(Arc::make_mut(&mut agent.commons.policy.lock()), &change);
             if let Err(failure) = applied {
                 agent.outbox.warn(format!("a permission update was refused: {failure}"));
                 continue;
             }
             if let PermissionChange::SetMode { mode } = change.change {
-                agent.outbox.system(SystemEvent::mode_changed(mode));
+                agent.commons.host.system(SystemEvent::mode_changed(mode));
             }
             let policy = agent.policy();
             if let Err(error) = blocking(move || update::save(&policy, &change)).await {

@@ -12,8 +12,6 @@ pub struct Assignment {
     /// The model that has taken over, if one has.
     pub fallback: OnceLock<String>,
     pub reasoning: Reasoning,
-    /// Since the session opened, for the budget.
-    pub spent_before_usd: f64,
     pub halt: Halt,
     pub tally: Arc<Mutex<Tally>>,
     /// Takes the prompts that should join the turn now. Its result will name them.
@@ -21,6 +19,11 @@ pub struct Assignment {
 }
 
 impl Assignment {
+    pub fn new(model: String, reasoning: Reasoning, steering: Box<dyn Fn() -> Vec<Input> + Send + Sync>) -> Self {
+        let (fallback, halt, tally) = Default::default();
+        Self { first_model: model, fallback, reasoning, halt, tally, steering }
+    }
+
     pub fn model(&self) -> &str {
         self.fallback.get().unwrap_or(&self.first_model)
     }
@@ -34,6 +37,8 @@ pub struct Input {
     pub host_uuid: Option<String>,
     pub content: Content,
     pub intent: Intent,
+    /// It is no slash command, however it reads.
+    pub is_literal: bool,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -44,6 +49,8 @@ pub enum Intent {
     /// With what the summary should focus on.
     Compact(String),
     Clear,
+    /// No prompt: a subagent in the background has ended, and the model is to hear its report.
+    HearReports,
 }
 
 impl Intent {

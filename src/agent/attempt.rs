@@ -35,7 +35,7 @@ pub(super) async fn attempt(
 ) -> Attempt {
     let (started, mut reply) = (Instant::now(), ReplyBuilder::new(request.model, relay));
     let sent_at = jiff::Timestamp::now();
-    let outcome = job.halt.unless_requested(agent.provider.call(request, cache, &mut reply)).await;
+    let outcome = job.halt.unless_requested(agent.commons.provider.call(request, cache, &mut reply)).await;
     let ((usage, is_final), charged_usd) = (reply.usage(), reply.charged_usd);
     let attempt = match outcome {
         Ok(Ok(())) => Attempt::Replied(reply.finish()),
@@ -58,6 +58,12 @@ pub(super) async fn attempt(
                 .or_else(|| agent.facts(job.model()).cost_usd(usage, sent_at))
                 .or(is_blank.then_some(0.0)),
         };
+        let mut purse = agent.commons.purse.lock();
+        purse.spent_usd += spend.cost_usd.unwrap_or_default();
+        if agent.lineage.is_some() {
+            purse.bill.add(&spend);
+            purse.usage_incomplete |= !is_final;
+        }
         tally.bill.add(&spend);
         tally.unrecorded.push(spend);
         tally.usage_incomplete |= !is_final;

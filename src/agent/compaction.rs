@@ -104,6 +104,9 @@ impl Turn<'_> {
         self.conversation.situation = None;
         self.record([Entry::Compaction(Compaction { boundary_uuid: Uuid::new_v4(), metadata, summary, kept })]).await?;
         agent.fire(HookEvent::PostCompact, halt, || HookDetails { compact_summary: Some(notes), ..about }).await?;
+        if agent.lineage.is_some() {
+            return Ok(());
+        }
         agent
             .fire(HookEvent::SessionStart, halt, || HookDetails { source: Some("compact"), ..HookDetails::default() })
             .await

@@ -55,6 +55,7 @@ impl Agent {
             model,
             is_auto_compact_enabled: true,
             auto_compact_threshold: window.map(threshold),
+            api_usage: None,
             grid_rows: Vec::new(),
             memory_files: Vec::new(),
             mcp_tools: Vec::new(),

@@ -8,7 +8,7 @@ use crate::{
     history::{History, size::tokens_of},
     protocol::{Block, ErrorCode, Failure, Role, Stamp, SystemEvent, SystemFrame},
     provider::BodyCache,
-    store::{Compaction, Entry, EpochStart, Journal, Restored, RowWriter, new_journal, restore},
+    store::{Compaction, Entry, EpochStart, Journal, OwnRow, Restored, RowWriter, new_journal, restore},
     support::task::blocking,
 };
 
@@ -42,11 +42,13 @@ impl Conversation {
     pub fn new(restored: Restored, agent: &Agent) -> Self {
         let texts = restored.history.messages().iter().flat_map(|message| &message.content).filter_map(Block::as_text);
         let situation = texts.rev().find_map(super::prompt::situation_in).map(Into::into);
+        let mut rows = RowWriter::after(&restored, agent.outbox.session_id(), &agent.config.cwd);
+        rows.agent_id = agent.lineage.as_ref().map(|lineage| lineage.id.clone());
         let conversation = Self {
             unanswered: Vec::new(),
             compacted_tokens: 0,
             prefix_tokens: 0,
-            rows: RowWriter::after(&restored, agent.outbox.session_id(), &agent.config.cwd),
+            rows,
             history: restored.history,
             cache: BodyCache::default(),
             prefix: restored.prefix,
@@ -60,7 +62,8 @@ impl Conversation {
 
     /// `/clear`: goes on in a new journal, and leaves this one stored.
     pub(super) async fn start_afresh(&mut self, agent: &Agent) -> Result<(), Failure> {
-        let journal = within_time_limit(new_journal(&*agent.store, &agent.config, None)).await?;
+        let journal = within_time_limit(new_journal(&*agent.commons.store, &agent.config, None)).await?;
+        agent.workspace.tasks.forget_agents().await;
         within_time_limit(agent.journal().sync()).await?;
         agent.outbox.reset(journal.session_id());
         *agent.journal.lock() = journal;
@@ -86,6 +89,13 @@ impl Conversation {
     pub(super) async fn record(&mut self, agent: &Agent, entries: Vec<Entry>) -> Result<(), Failure> {
         if entries.is_empty() {
             return Ok(());
+        }
+        let spends =
+            entries.iter().filter_map(|entry| if let Entry::Spend(spend) = entry { Some(spend) } else { None });
+        let spends: Vec<u8> =
+            spends.filter(|_| agent.lineage.is_some()).flat_map(|spend| OwnRow::Spend(spend).encode()).collect();
+        if !spends.is_empty() {
+            within_time_limit(agent.session_journal().append(spends)).await?;
         }
         let appended = within_time_limit(agent.journal().append(self.rows.encode(&entries))).await;
         appended.inspect_err(|_| self.matches_journal = false)?;

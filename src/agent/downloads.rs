@@ -20,7 +20,7 @@ impl Turn<'_> {
             let unwritable = |error: io::Error| Failure::invalid_option(named(&error));
             let (target, env) = (agent.config.cwd.join(path), agent.env());
             let mut file = file_beside(&target, &agent.config.cwd).map_err(unwritable)?;
-            let download = agent.provider.download(self.job.model(), id, &env, file.as_file_mut());
+            let download = agent.commons.provider.download(self.job.model(), id, &env, file.as_file_mut());
             self.job.halt.unless_requested(download).await?.map_err(|failure| {
                 let mut message = named(&failure);
                 env.hide_secrets(&mut message);

@@ -2,8 +2,10 @@
 
 use super::{Agent, Halt};
 use crate::{
-    extension::hooks::Verdict,
+    config::checked_name,
+    extension::hooks::{Stage, Verdict},
     protocol::{ErrorCode, Failure, HookDetails, HookEvent, HookInput, ToolUse},
+    store::{Journal, OwnRow},
 };
 
 impl Agent {
@@ -14,18 +16,36 @@ impl Agent {
         halt: &Halt,
         details: impl FnOnce() -> HookDetails,
     ) -> Result<Verdict, Failure> {
-        if !self.hooks.has(event) {
+        let Some(event) = self.own_form_of(event).filter(|event| self.hooks.has(*event)) else {
             return Ok(Verdict::default());
-        }
+        };
+        let path = |journal: &dyn Journal| journal.path().map(|path| path.to_string_lossy().into()).unwrap_or_default();
+        let details = match event {
+            HookEvent::SubagentStart => HookDetails::default(),
+            HookEvent::SubagentStop => HookDetails { agent_transcript_path: Some(path(&*self.journal())), ..details() },
+            _ => details(),
+        };
         let input = HookInput {
             hook_event_name: event,
             session_id: self.outbox.session_id(),
-            transcript_path: self.journal().path().map(|path| path.to_string_lossy().into()).unwrap_or_default(),
+            transcript_path: path(&*self.session_journal()),
             cwd: self.config.cwd.to_string_lossy().into(),
             permission_mode: self.policy().mode(),
-            details: details(),
+            agent_id: self.lineage.as_ref().map(|lineage| lineage.id.clone()),
+            agent_type: self.lineage.as_ref().map(|lineage| lineage.kind.clone()),
+            details,
         };
-        let mut verdict = halt.unless_requested(self.hooks.fire(&input, &*self.outbox)).await?;
+        let stage = Stage {
+            host: self.commons.host.clone(),
+            workspace: self.workspace.clone(),
+            env: self.env(),
+            sends_events: self.config.extensions.sends_hook_events,
+        };
+        let mut verdict = halt.unless_requested(Box::pin(self.hooks.fire(&input, &stage))).await?;
+        if let Some(custom_title) = verdict.session_title.take().and_then(|title| checked_name(&title).ok()).as_deref()
+        {
+            self.session_journal().append(OwnRow::Name { custom_title, session_id: input.session_id }.encode()).await?;
+        }
         verdict.notices.drain(..).for_each(|notice| self.outbox.warn(notice));
         // The context of a rejected prompt would reach the model with the next one.
         if event != HookEvent::UserPromptSubmit || verdict.blocked().is_none() {
@@ -36,6 +56,17 @@ impl Agent {
             halt.request(Failure::new(ErrorCode::HookStopped, reason));
         }
         Ok(verdict)
+    }
+
+    /// A subagent starts and stops, but it is no session and its task is no user's prompt.
+    fn own_form_of(&self, event: HookEvent) -> Option<HookEvent> {
+        match event {
+            _ if self.lineage.is_none() => Some(event),
+            HookEvent::SessionStart => Some(HookEvent::SubagentStart),
+            HookEvent::Stop => Some(HookEvent::SubagentStop),
+            HookEvent::UserPromptSubmit => None,
+            event => Some(event),
+        }
     }
 }
 

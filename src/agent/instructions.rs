@@ -79,7 +79,7 @@ impl Instructions {
         if boundary.is_some_and(|root| !real.starts_with(root)) {
             return Err(io::Error::other("it leads out of the folder whose instructions name it"));
         }
-        if self.denied.hides(path) || self.denied.hides(&real) {
+        if self.denied.hides_what_leads_to(path) {
             return Err(io::Error::other("a permission rule covers it"));
         }
         if self.files.len() == MAX_FILES {

@@ -24,7 +24,7 @@ pub(super) fn check_budget(agent: &Agent, job: &Assignment) -> Result<(), Failur
     if job.tally.lock().unmetered {
         return Err(Failure::invalid_option("--max-budget-usd cannot be kept, since the provider reports no usage"));
     }
-    let spent = job.spent_before_usd + job.tally.lock().bill.cost_usd().unwrap_or_default();
+    let spent = agent.commons.purse.lock().spent_usd;
     if spent >= budget {
         let message = format!("stopped at ${spent:.4} of a ${budget} budget; --max-budget-usd raises it");
         return Err(Failure::new(ErrorCode::BudgetExhausted, message));

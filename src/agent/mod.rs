@@ -3,6 +3,8 @@
 mod approval;
 mod assignment;
 mod attempt;
+mod caller;
+mod commands;
 mod compaction;
 mod context;
 mod conversation;
@@ -17,8 +19,11 @@ mod model_call;
 mod outbox;
 mod prompt;
 mod recovery;
+mod role;
+mod subagent;
 mod tally;
 mod tool_calls;
+mod toolbox;
 mod turn;
 
 use std::sync::{
@@ -32,13 +37,16 @@ pub use conversation::Conversation;
 pub use halt::Halt;
 pub use outbox::Outbox;
 use parking_lot::Mutex;
-pub use tally::Tally;
+pub use role::{Role, model_for};
+pub use tally::{Purse, Tally};
+pub use toolbox::is_chosen;
 pub use turn::run_turn;
 
 use crate::{
     config::{Config, Environment, ModelFacts},
-    extension::{hooks::Hooks, mcp::Servers},
+    extension::{hooks::Hooks, library::Library, mcp::Servers},
     permission::Policy,
+    protocol::{PermissionMode, SlashCommand},
     provider::{Provider, routing::Route},
     store::{Entry, Journal, Store},
     tool::{StructuredOutput, Tool, Workspace},
@@ -51,58 +59,106 @@ fn note(text: &str) -> Entry {
     Entry::Note(format!("{NOTE_START}{text}</system-note>"))
 }
 
-/// What a session lends to each of its turns.
-pub struct Agent {
-    pub config: Config,
+/// What a session's agent shares with its subagents. A turn sees a change at its next step.
+pub struct Commons {
     pub provider: Arc<dyn Provider>,
-    /// Those of MCP servers come on top.
+    pub store: Arc<dyn Store>,
+    pub servers: Arc<Servers>,
+    pub policy: Mutex<Arc<Policy>>,
+    pub env: Arc<Mutex<Environment>>,
+    /// With the tools that come of it.
+    pub library: Mutex<(Arc<Library>, Vec<Arc<dyn Tool>>)>,
+    pub purse: Arc<Mutex<Purse>>,
+    pub host: Arc<Outbox>,
+    /// No more prompts will come.
+    pub is_closing: AtomicBool,
+}
+
+/// What a session, or a subagent's task, lends to each of its turns.
+pub struct Agent {
+    pub commons: Arc<Commons>,
+    pub config: Config,
+    pub role: Role,
+    pub lineage: Option<subagent::Lineage>,
+    /// Those of the library and of MCP servers come on top.
     pub own_tools: Vec<Arc<dyn Tool>>,
     /// Also among the tools.
     pub output: Option<Arc<StructuredOutput>>,
-    pub servers: Servers,
     pub hooks: Hooks,
     pub workspace: Arc<Workspace>,
-    pub store: Arc<dyn Store>,
     /// `/clear` replaces it.
     pub journal: Mutex<Arc<dyn Journal>>,
     pub context: Mutex<ContextSize>,
-    /// No turn has run since the session opened.
+    /// No turn has run yet.
     pub is_fresh: AtomicBool,
     /// How many of those that `--file` names are in the workspace.
     pub files_fetched: AtomicUsize,
     pub outbox: Arc<Outbox>,
-    /// These two can change while a turn runs, which sees the change at its next step.
-    pub policy: Mutex<Arc<Policy>>,
-    pub env: Mutex<Environment>,
+    /// Allow rules of the skills that the running turn has used.
+    pub grants: Mutex<Vec<String>>,
     /// Warnings for the host, which go out after the next `init` frame.
     pub notices: Mutex<Vec<String>>,
 }
 
+impl Commons {
+    pub fn set_library(&self, library: Library) {
+        let library = Arc::new(library);
+        *self.library.lock() = (library.clone(), library.tools());
+    }
+}
+
 impl Agent {
+    /// The session's, as this agent's role and skills change it.
     pub fn policy(&self) -> Arc<Policy> {
-        self.policy.lock().clone()
+        let (policy, grants, Role { ceiling, denials, .. }) =
+            (self.commons.policy.lock().clone(), self.grants.lock(), &self.role);
+        if ceiling.is_none() && denials.is_empty() && grants.is_empty() {
+            return policy;
+        }
+        match policy.adjusted(*ceiling, &grants, denials) {
+            Ok(adjusted) => Arc::new(adjusted),
+            Err(failure) => unreachable!("these rules were read when they were added: {failure}"),
+        }
+    }
+
+    /// The session's own, whatever this agent's role.
+    pub fn mode(&self) -> PermissionMode {
+        self.commons.policy.lock().mode()
     }
 
     pub fn journal(&self) -> Arc<dyn Journal> {
         self.journal.lock().clone()
     }
 
+    /// For a subagent, its parent's.
+    fn session_journal(&self) -> Arc<dyn Journal> {
+        self.lineage.as_ref().map_or_else(|| self.journal(), |lineage| lineage.journal.clone())
+    }
+
     pub fn env(&self) -> Environment {
-        self.env.lock().clone()
+        self.commons.env.lock().clone()
+    }
+
+    pub fn library(&self) -> Arc<Library> {
+        self.commons.library.lock().0.clone()
+    }
+
+    pub fn slash_commands(&self) -> Vec<SlashCommand> {
+        let prompts = self.commons.servers.prompts().into_iter().filter(|_| self.config.extensions.has_slash_commands);
+        self.library().commands().into_iter().chain(prompts.map(|prompt| prompt.command)).collect()
+    }
+
+    /// The variable that holds the key for `model`, or `none`.
+    pub fn key_source(&self, model: &str) -> String {
+        Route::to(model, &self.config.model, &self.env()).key().map_or("none", |key| key.source).into()
+    }
+
+    /// The session's, and a subagent's own.
+    fn servers(&self) -> impl Iterator<Item = &Servers> + Send {
+        [Some(&*self.commons.servers), self.lineage.as_ref().map(|lineage| &lineage.servers)].into_iter().flatten()
     }
 
     fn facts(&self, model: &str) -> ModelFacts {
         Route::to(model, &self.config.model, &self.env()).facts()
-    }
-
-    fn tools(&self) -> Vec<Arc<dyn Tool>> {
-        [self.own_tools.clone(), self.servers.tools()].concat()
-    }
-
-    /// The tools that the model is told of.
-    fn offered_tools(&self) -> Vec<Arc<dyn Tool>> {
-        let (mut tools, policy) = (self.tools(), self.policy());
-        tools.retain(|tool| !policy.bans(tool.name()) && !tool.original_name().is_some_and(|name| policy.bans(name)));
-        tools
     }
 }

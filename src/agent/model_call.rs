@@ -23,8 +23,7 @@ impl Turn<'_> {
     pub(super) async fn ask_model(&mut self, continues: bool) -> Result<(Stop, Vec<Call>), Failure> {
         let (mut retries, mut compactions) = (Retries::new(self.agent.config.limits.max_retries), 0);
         loop {
-            let news = self.news();
-            self.record(news).await?;
+            self.record_news().await?;
             let attempt = match self.send_request(None).await {
                 Attempt::Failed(error) => self.send_repaired(error, compactions > 0).await?,
                 other => other,

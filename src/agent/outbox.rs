@@ -54,6 +54,10 @@ impl Outbox {
         }
     }
 
+    pub fn state(&self) -> SessionState {
+        self.state.lock().0
+    }
+
     pub fn set_state(&self, state: SessionState) {
         let is_change = std::mem::replace(&mut self.state.lock().0, state) != state;
         if let Some(sdk_host_only) = self.state_frames_hidden.filter(|_| is_change) {

@@ -10,18 +10,16 @@ use xxhash_rust::xxh3::Xxh3Default;
 use super::{Input, instructions, note, turn::Turn};
 use crate::{
     config::Environment,
+    extension::library::Skill,
     history::{MediaRemoval, image, pdf, size::tokens_of},
     protocol::{
-        Block, Content, Failure, HookDetails, HookEvent, MediaSource, PermissionMode, SlashCommand, SystemEvent,
-        TurnInit, UserFrame,
+        BASE_PROTOCOL_RELEASE, Block, Content, Failure, HookDetails, HookEvent, MediaSource, PermissionMode,
+        PluginPath, SystemEvent, TurnInit, UserFrame,
     },
     provider::routing::Route,
     store::{Entry, EpochStart},
     support::task::blocking,
 };
-
-/// The release of the base protocol that the frames follow.
-const BASE_PROTOCOL_RELEASE: &str = "2.1.358";
 
 const SANDBOX_NOTE: &str = " Commands run in a sandbox: they write only here and in $TMPDIR, and have no network.";
 
@@ -29,9 +27,14 @@ impl Turn<'_> {
     /// A halt cuts the waits short. The turn sees it once its prompt is recorded.
     pub(super) async fn begin(&mut self, has_cleared: bool) {
         let (agent, halt) = (self.agent, &self.job.halt);
-        let _ = halt.unless_requested(agent.servers.settled()).await;
+        for servers in agent.servers() {
+            let _ = halt.unless_requested(servers.settled()).await;
+        }
         self.announce();
-        let (is_fresh, resume) = (agent.is_fresh.swap(false, Ordering::Relaxed), agent.config.start.resume.as_ref());
+        let (is_fresh, resume) = (
+            agent.is_fresh.swap(false, Ordering::Relaxed),
+            agent.config.start.resume.as_ref().filter(|_| agent.lineage.is_none()),
+        );
         let opening = resume.map_or("startup", |resume| if resume.fork { "fork" } else { "resume" });
         if let Some(source) = has_cleared.then_some("clear").or(is_fresh.then_some(opening)) {
             let _ = agent
@@ -48,6 +51,10 @@ impl Turn<'_> {
                 instructions::system_prompt(&config, &policy)
             })
             .await;
+            agent
+                .servers()
+                .flat_map(|servers| servers.instructions())
+                .for_each(|told| prompt.text.extend(["\n\n", &told]));
             agent.env().hide_secrets(&mut prompt.text);
             prompt.warnings.into_iter().for_each(|warning| agent.outbox.warn(warning));
             self.conversation.prefix_tokens = tokens_of(prompt.text.len()) + agent.tool_tokens();
@@ -58,7 +65,7 @@ impl Turn<'_> {
     /// Records the prompts that no hook rejects, and says whether there were any.
     pub(super) async fn take_prompts(&mut self, inputs: Vec<Input>) -> Result<bool, Failure> {
         let mut prompts = Vec::new();
-        for Input { uuid, content, .. } in inputs {
+        for Input { uuid, content, is_literal, .. } in inputs {
             let content = self.made_fit(content).await;
             let blocks = content.clone().into_blocks();
             let text = || blocks.iter().filter_map(Block::as_text).collect::<Vec<_>>().join("\n");
@@ -68,27 +75,41 @@ impl Turn<'_> {
                 self.agent.outbox.warn(format!("a hook rejected the prompt: {reason}"));
                 continue;
             }
-            self.requests.extend(blocks);
+            let meaning = if is_literal { Vec::new() } else { Box::pin(self.expand_command(&blocks)).await? };
+            self.requests.extend(blocks.into_iter().chain(meaning.clone()));
             let frame = UserFrame::new(content, uuid, self.agent.outbox.session_id());
             prompts.push(Entry::Prompt(UserFrame { is_replay: self.agent.config.replay_user_messages, ..frame }));
+            prompts.extend(meaning.into_iter().map(|block| match block {
+                Block::Text { text } => note(&format!("The user's command stands for this:\n\n{text}")),
+                medium => Entry::User(UserFrame {
+                    is_synthetic: true,
+                    ..self.user_frame(Content::Blocks(vec![medium]), None)
+                }),
+            }));
         }
         if prompts.is_empty() {
             return Ok(false);
         }
-        self.agent.workspace.prompt_taken();
+        if self.agent.lineage.is_none() {
+            self.agent.workspace.prompt_taken();
+        }
         let entries: Vec<Entry> = self.news().into_iter().chain(prompts).collect();
         self.record(entries).await.map(|()| true)
     }
 
     /// What has changed since the last request. The tools can change inside a turn, when the host adds a rule.
     pub(super) fn news(&mut self) -> Vec<Entry> {
+        self.agent
+            .servers()
+            .flat_map(|servers| servers.take_warnings())
+            .for_each(|warning| self.agent.outbox.warn(warning));
         let of_tools = self.agent.workspace.news().into_iter().map(|news| note(&news));
         self.new_epoch().into_iter().chain(self.new_situation()).chain(of_tools).collect()
     }
 
     /// What changes from day to day goes in a message, since a change to the system prompt would lose the cache.
     fn new_situation(&mut self) -> Option<Entry> {
-        let plan = match self.agent.policy().mode() {
+        let plan = match self.agent.mode() {
             PermissionMode::Plan => " Plan mode is on: investigate and propose a plan, and change nothing.",
             _ if self.conversation.situation.as_ref().is_some_and(|told| told.contains(" Plan mode is o")) => {
                 " Plan mode is off."
@@ -128,23 +149,30 @@ impl Turn<'_> {
     }
 
     fn announce(&self) {
-        let (agent, env) = (self.agent, self.agent.env());
-        let key = self.route(&env).key();
+        let (agent, library, extensions) = (self.agent, self.agent.library(), &self.agent.config.extensions);
+        // Hosts look for the Agent tool under its older name.
+        let listed = |name: &str| if name == "Agent" { "Task" } else { name }.into();
+        let plugin = |plugin: &crate::config::Plugin| PluginPath {
+            name: plugin.name.clone(),
+            path: plugin.root.display().to_string(),
+        };
+        let is_offered = |skill: &&Skill| skill.is_skill && (skill.is_for_model || extensions.skills.is_none());
         agent.outbox.system(SystemEvent::Init(Box::new(TurnInit {
             cwd: agent.config.cwd.to_string_lossy().into_owned(),
             model: self.job.model().into(),
-            permission_mode: agent.policy().mode(),
-            api_key_source: key.map_or("none", |key| key.source).into(),
+            permission_mode: agent.mode(),
+            api_key_source: agent.key_source(self.job.model()),
             claude_code_version: BASE_PROTOCOL_RELEASE,
             helmline_version: crate::VERSION,
-            output_style: "default",
-            tools: agent.offered_tools().iter().map(|tool| tool.name().into()).collect(),
-            slash_commands: SlashCommand::BUILT_IN.map(|command| command.name.into()).into(),
-            mcp_servers: agent.servers.states(),
-            ..TurnInit::default()
+            output_style: extensions.output_style().into(),
+            tools: agent.offered_tools().iter().map(|tool| listed(tool.name())).collect(),
+            slash_commands: agent.slash_commands().into_iter().map(|command| command.name).collect(),
+            agents: library.agents.keys().cloned().collect(),
+            skills: library.skills.values().filter(is_offered).map(|skill| skill.command.name.clone()).collect(),
+            mcp_servers: agent.commons.servers.states(),
+            plugins: extensions.plugins.iter().map(plugin).collect(),
         })));
-        let notices = std::mem::take(&mut *agent.notices.lock());
-        notices.into_iter().chain(agent.servers.take_warnings()).for_each(|notice| agent.outbox.warn(notice));
+        std::mem::take(&mut *agent.notices.lock()).into_iter().for_each(|notice| agent.outbox.warn(notice));
     }
 
     /// Without our credentials, and with media that the provider will take.

@@ -32,3 +32,23 @@ pub struct Tally {
     /// It began a new conversation, with a bill of its own.
     pub cleared: bool,
 }
+
+/// What a session's agents have spent, together.
+#[derive(Debug, Default)]
+pub struct Purse {
+    /// Since the session opened, for the budget.
+    pub(super) spent_usd: f64,
+    /// These three are of subagents, and in no result yet.
+    pub(super) bill: Bill,
+    pub(super) usage_incomplete: bool,
+    pub(super) denials: Vec<PermissionDenial>,
+}
+
+impl Purse {
+    /// Moves what subagents have done into the tally of the next result.
+    pub fn settle_into(&mut self, tally: &mut Tally) {
+        std::mem::take(&mut self.bill).by_model().for_each(|spend| tally.bill.add(spend));
+        tally.usage_incomplete |= std::mem::take(&mut self.usage_incomplete);
+        tally.denials.append(&mut self.denials);
+    }
+}

@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use futures_util::{StreamExt, stream};
 use serde_json::{Value, json};
 
-use super::{Agent, Assignment, approval::Gate, hooks, judge, turn::Turn};
+use super::{Agent, Assignment, approval::Gate, caller::TurnCaller, hooks, judge, turn::Turn};
 use crate::{
     protocol::{Block, Content, Failure, HookDetails, HookEvent, PermissionMode, ToolResult, ToolUse},
     provider::Reply,
@@ -25,6 +25,12 @@ pub(super) struct Call {
     fault: Option<String>,
 }
 
+impl From<ToolUse> for Call {
+    fn from(request: ToolUse) -> Self {
+        Self { request, fault: None }
+    }
+}
+
 impl Call {
     pub fn all_in(reply: &Reply) -> Vec<Self> {
         let fault = |position| reply.broken_calls.iter().find(|(at, _)| *at == position).map(|(_, why)| why.clone());
@@ -37,15 +43,15 @@ impl Call {
 }
 
 impl Turn<'_> {
-    /// In order, with adjacent read-only calls side by side. Returns the names of their tools.
+    /// In order, with adjacent read-only calls and subagents side by side. Returns the names of their tools.
     pub(super) async fn run_tools(&mut self, calls: Vec<Call>) -> Result<Vec<String>, Failure> {
         let (agent, job) = (self.agent, self.job);
         job.tally.lock().running_tools = true;
         let is_judged = agent.policy().mode() == PermissionMode::Auto;
         let user_requests = if is_judged { judge::user_requests(&self.conversation.history) } else { Vec::new() };
         let round = &Round { agent, job, user_requests };
-        let is_read_only = |call: &Call| round.find_tool(call).is_ok_and(|tool| tool.is_read_only());
-        for group in calls.chunk_by(|call, next| is_read_only(call) && is_read_only(next)) {
+        let may_overlap = |call: &Call| round.find_tool(call).is_ok_and(|tool| tool.runs_side_by_side());
+        for group in calls.chunk_by(|call, next| may_overlap(call) && may_overlap(next)) {
             // A halt is not lost here: each call sees it, and answers that it did not run.
             let _ = self.host_is_ready().await;
             let running: Vec<_> = group.iter().map(|call| async move { (call, round.outcome(call).await) }).collect();
@@ -88,14 +94,14 @@ impl Turn<'_> {
 
 /// What the calls of one reply have in common.
 pub(super) struct Round<'a> {
-    pub agent: &'a Agent,
-    pub job: &'a Assignment,
+    pub agent: &'a Arc<Agent>,
+    pub job: &'a Arc<Assignment>,
     /// For the judge of mode `auto`.
     pub user_requests: Vec<String>,
 }
 
 impl Round<'_> {
-    async fn outcome(&self, call: &Call) -> Result<ToolOutput, ToolError> {
+    pub async fn outcome(&self, call: &Call) -> Result<ToolOutput, ToolError> {
         let outcome = catch_panic(self.authorize_and_run(call)).await;
         tracing::debug!(tool = call.request.name, id = call.request.id, ok = matches!(outcome, Ok(Ok(_))), "tool call");
         outcome.unwrap_or_else(|panic| {
@@ -169,7 +175,8 @@ impl Round<'_> {
         if let Some(fault) = &call.fault {
             return Err(fault.into());
         }
-        self.agent.tools().into_iter().find(|tool| tool.name() == call.request.name).ok_or_else(|| {
+        let name = if call.request.name == "Task" { "Agent" } else { &call.request.name };
+        self.agent.tools().into_iter().find(|tool| tool.name() == name).ok_or_else(|| {
             let names: Vec<String> = self.agent.offered_tools().iter().map(|tool| tool.name().into()).collect();
             format!("There is no tool named {:?}. The tools are: [{}].", call.request.name, names.join(", ")).into()
         })
@@ -178,7 +185,8 @@ impl Round<'_> {
     pub fn context(&self, call: &ToolUse) -> ToolContext {
         ToolContext {
             workspace: self.agent.workspace.clone(),
-            journal: self.agent.journal(),
+            journal: self.agent.session_journal(),
+            caller: Arc::new(TurnCaller { agent: self.agent.clone(), job: self.job.clone() }),
             call_id: call.id.clone(),
             env: self.agent.env(),
             policy: self.agent.policy(),

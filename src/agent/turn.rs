@@ -1,5 +1,7 @@
 //! The turn loop: take input, stream a reply, run tools, repeat.
 
+use std::sync::Arc;
+
 use serde_json::Value;
 use uuid::Uuid;
 
@@ -15,8 +17,8 @@ const MAX_CONTINUATIONS: u32 = 3;
 const CUT_OFF_NOTE: &str = "Your reply was cut off by a limit. Go on exactly where it stopped.";
 
 pub(super) struct Turn<'a> {
-    pub agent: &'a Agent,
-    pub job: &'a Assignment,
+    pub agent: &'a Arc<Agent>,
+    pub job: &'a Arc<Assignment>,
     pub conversation: &'a mut Conversation,
     /// The blocks of the prompts that this turn answers.
     pub requests: Vec<Block>,
@@ -29,11 +31,12 @@ pub(super) struct Turn<'a> {
 
 /// Runs one prompt to its end. The answer is in the assignment's tally.
 pub async fn run_turn(
-    agent: &Agent,
+    agent: &Arc<Agent>,
     conversation: &mut Conversation,
-    job: &Assignment,
+    job: &Arc<Assignment>,
     input: Input,
 ) -> Result<(), Failure> {
+    agent.grants.lock().clear();
     let requests = std::mem::take(&mut conversation.unanswered);
     let mut turn = Turn {
         agent,
@@ -51,16 +54,13 @@ pub async fn run_turn(
     }
     turn.begin(input.intent == Intent::Clear).await;
     let outcome = match input.intent.clone() {
-        Intent::Ask => turn.answer(input).await,
+        Intent::Ask | Intent::HearReports => turn.answer(input).await,
         Intent::Record => {
             turn.take_prompts(vec![input]).await.map(|_| turn.conversation.unanswered = turn.requests.clone())
         }
         Intent::Compact(focus) => turn.compact_on_request(&focus).await,
         // With a first row it is stored, and `--continue` finds it.
-        Intent::Clear => {
-            let news = turn.news();
-            turn.record(news).await
-        }
+        Intent::Clear => turn.record_news().await,
     };
     turn.record_ending(&outcome).await.and(outcome)
 }
@@ -68,7 +68,9 @@ pub async fn run_turn(
 impl Turn<'_> {
     async fn answer(&mut self, input: Input) -> Result<(), Failure> {
         self.job.tally.lock().owes_output = self.agent.output.as_ref().inspect(|output| drop(output.take())).is_some();
-        if !self.take_prompts(vec![input]).await? {
+        if input.intent == Intent::HearReports {
+            self.record_news().await?;
+        } else if !self.take_prompts(vec![input]).await? {
             return Ok(());
         }
         self.fetch_files().await?;
@@ -117,6 +119,11 @@ impl Turn<'_> {
         let spends = std::mem::take(&mut self.job.tally.lock().unrecorded).into_iter().map(Entry::Spend);
         let seen = Some(self.agent.workspace.newly_seen()).filter(|files| !files.is_empty()).map(Entry::Seen);
         self.conversation.record(self.agent, entries.into_iter().chain(spends).chain(seen).collect()).await
+    }
+
+    pub async fn record_news(&mut self) -> Result<(), Failure> {
+        let news = self.news();
+        self.record(news).await
     }
 
     /// Waits while the host reads slowly.

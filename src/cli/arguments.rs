@@ -88,8 +88,15 @@ pub(super) struct Arguments {
     #[arg(long, help_heading = "Permissions")]
     dangerously_skip_permissions: bool,
 
+    /// The same as --chrome=false
+    #[arg(long, overrides_with = "chrome", hide = true)]
+    no_chrome: bool,
+    /// The fields that `initialize` will set, which it always may
+    #[arg(long = "initialize-fields", hide = true)]
+    _initialize_fields: Option<String>,
+
     /// Other tools take these, and they ask for what is so already
-    #[arg(long = "skip-onboarding", aliases = ["no-chrome", "no-computer-use", "await-initialize"], hide = true)]
+    #[arg(long = "skip-onboarding", aliases = ["no-computer-use", "await-initialize"], hide = true)]
     _already_so: bool,
 }
 
@@ -128,6 +135,7 @@ impl Arguments {
         let spelt_otherwise = arguments.thinking.as_ref().map(|mode| mode != "disabled");
         let thinks = arguments.no_thinking_enabled.then_some(false).or(spelt_otherwise);
         arguments.options.thinking_enabled = thinks.or(arguments.options.thinking_enabled);
+        arguments.options.chrome = arguments.no_chrome.then_some(false).or(arguments.options.chrome);
         // A mode on the command line beats a shorthand in a variable.
         let named_mode = arguments.options.permission_mode;
         if shorthand_source >= mode_source {

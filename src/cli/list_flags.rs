@@ -9,6 +9,7 @@ const TOOL_LISTS: [&str; 5] =
 
 const FOLDER_LIST: &str = "--add-dir";
 const FILE_LIST: &str = "--file";
+const SERVER_LIST: &str = "--mcp-config";
 
 /// Writes each further item as a flag of its own, which leaves clap nothing to guess.
 pub(super) fn attach_items(words: Vec<OsString>) -> Result<Vec<OsString>, Failure> {
@@ -16,8 +17,10 @@ pub(super) fn attach_items(words: Vec<OsString>) -> Result<Vec<OsString>, Failur
     let mut words = words.into_iter().peekable();
     while let Some(word) = words.next() {
         let text = word.to_str().unwrap_or_default();
-        let list =
-            TOOL_LISTS.into_iter().chain([FOLDER_LIST, FILE_LIST]).find(|flag| text.split('=').next() == Some(flag));
+        let list = TOOL_LISTS
+            .into_iter()
+            .chain([FOLDER_LIST, FILE_LIST, SERVER_LIST])
+            .find(|flag| text.split('=').next() == Some(flag));
         let (ends_flags, value_follows) = (text == "--", list == Some(text));
         attached.push(word);
         if ends_flags {
@@ -41,6 +44,10 @@ fn is_item(word: &str, flag: &str) -> Result<bool, Failure> {
     }
     if flag == FILE_LIST {
         return Ok(word.starts_with("file") && word.contains(':') && !word.contains(char::is_whitespace));
+    }
+    if flag == SERVER_LIST {
+        return Ok(word.starts_with('{') && word.contains("mcpServers")
+            || word.ends_with(".json") && std::path::Path::new(word).is_file());
     }
     let items = split_list(&[word]);
     let name = |item: &str| item.split('(').next().unwrap_or_default().to_owned();

@@ -65,6 +65,9 @@ fn run(words: Vec<OsString>) -> Result<u8, Failure> {
     if parts.config.include_partial_messages && arguments.output_format != Format::StreamJson {
         return Err(Failure::invalid_option("--include-partial-messages needs --output-format stream-json"));
     }
+    if parts.config.session_mirror && arguments.output_format != Format::StreamJson {
+        return Err(Failure::invalid_option("--session-mirror needs --output-format stream-json"));
+    }
     if permissions.ask_host {
         return Err(Failure::invalid_option("--permission-prompt-tool stdio needs --input-format stream-json"));
     }

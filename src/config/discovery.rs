@@ -31,6 +31,9 @@ impl Discovery {
         let depth = cwd.ancestors().position(|folder| folder.join(".git").exists()).unwrap_or(0);
         let mut folders: Vec<PathBuf> = cwd.ancestors().take(depth + 1).map(Into::into).collect();
         folders.reverse();
+        if let Some(root) = &options.project_config_root {
+            folders = vec![super::real_folder(root, "--project-config-root")?];
+        }
         let trusted = options.trust.unwrap_or(implied_trust);
         Ok(Self { user: wants("user"), project: wants("project"), local: wants("local"), trusted, folders })
     }

@@ -10,7 +10,8 @@ use crate::{
 
 const MAX_PROMPT_FILE_BYTES: usize = 4 << 20;
 
-/// `stronger` wins wherever it is set. Variables merge by name, and deny rules add up, so that no layer loses another's.
+/// `stronger` wins wherever it is set. Variables and agents merge by name, and deny rules, plugins and servers add up,
+/// so that no layer loses another's.
 pub fn overlay(weaker: &Options, stronger: &Options) -> Result<Options, Failure> {
     let mut fields = to_fields(weaker)?;
     if stronger.system_prompt.is_some() {
@@ -24,8 +25,19 @@ pub fn overlay(weaker: &Options, stronger: &Options) -> Result<Options, Failure>
     Ok(Options {
         disallowed_tools: Some(both.iter().flat_map(|layer| layer.disallowed_tools.clone()).flatten().collect()),
         env: Some(both.iter().flat_map(|layer| layer.env.clone()).flatten().collect()),
+        agents: joined(&weaker.agents, &stronger.agents),
+        plugin_dir: joined(&weaker.plugin_dir, &stronger.plugin_dir),
+        plugin_dir_no_mcp: joined(&weaker.plugin_dir_no_mcp, &stronger.plugin_dir_no_mcp),
+        mcp_config: joined(&weaker.mcp_config, &stronger.mcp_config),
+        mcp_servers: joined(&weaker.mcp_servers, &stronger.mcp_servers),
+        // What a launch has fixed, no session may replace.
+        managed_settings: weaker.managed_settings.clone().or(stronger.managed_settings.clone()),
         ..from_fields(fields)?
     })
+}
+
+fn joined<C: Clone + IntoIterator + FromIterator<C::Item>>(first: &Option<C>, second: &Option<C>) -> Option<C> {
+    first.as_ref().or(second.as_ref()).map(|_| first.iter().chain(second).cloned().flatten().collect())
 }
 
 /// Unsets the options that `is_unwanted` names, and returns the names of those that were set.
@@ -44,7 +56,11 @@ pub fn inline_files(options: &mut Options) -> Result<(), Failure> {
         options.system_prompt = Some(prompt);
     }
     options.settings = options.settings.take().map(settings::inline).transpose()?;
-    Ok(())
+    options.managed_settings = options.managed_settings.take().map(settings::inline).transpose()?;
+    options.mcp_config.iter_mut().flatten().try_for_each(|given| {
+        *given = settings::inline(std::mem::take(given))?;
+        Ok(())
+    })
 }
 
 fn to_fields(options: &Options) -> Result<Map<String, Value>, Failure> {

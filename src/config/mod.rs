@@ -3,11 +3,15 @@
 pub mod credentials;
 mod discovery;
 mod environment;
+mod extensions;
+mod hooks;
 mod layers;
 mod lists;
+pub mod mcp;
 mod model;
 mod model_facts;
 mod permissions;
+mod plugins;
 mod profiles;
 mod settings;
 mod start;
@@ -19,13 +23,16 @@ use std::{
 
 pub use discovery::Discovery;
 pub use environment::Environment;
+pub use extensions::Extensions;
+pub use hooks::{CommandHook, HookFolders};
 pub use layers::{inline_files, overlay};
 pub use lists::split_list;
 pub use model::{ModelConfig, Reasoning, Thinking};
 pub use model_facts::{ModelFacts, Prices};
 pub use permissions::{PermissionConfig, RuleText};
+pub use plugins::Plugin;
 use profiles::UserConfig;
-pub use settings::{settings_path, untrusted_notice};
+pub use settings::{no_effect_notice, settings_path, untrusted_notice};
 pub use start::{Resume, Start, checked_name, choose_a_session, without_session_choice};
 use uuid::Uuid;
 
@@ -48,7 +55,9 @@ pub struct Config {
     /// `None` means all.
     pub tools: Option<Vec<String>>,
     pub permissions: PermissionConfig,
+    pub extensions: Extensions,
     pub include_partial_messages: bool,
+    pub session_mirror: bool,
     pub json_schema: Option<serde_json::Value>,
     pub replay_user_messages: bool,
     /// `None` sends no state frames. `Some(true)` marks them as for an SDK alone.
@@ -82,7 +91,7 @@ impl Config {
         let home = home_folder(env)?;
         let cwd = real_folder(options.workdir.as_deref().unwrap_or(Path::new(".")), "the workspace")?;
         let discovery = Discovery::resolve(&options, env, &cwd)?;
-        let mut layers = settings::load(&discovery, &cwd, &home, options.settings.as_deref())?;
+        let mut layers = settings::load(&discovery, &cwd, &home, &options)?;
         // An untrusted file cannot override the user's own choices, even harmless ones.
         layers.sort_by_key(|layer| !layer.untrusted);
         let with_settings =
@@ -94,10 +103,13 @@ impl Config {
         }
         let is_chosen =
             [&options.model, &options.provider, &options.base_url, &options.profile].iter().any(|name| name.is_some());
-        let mut options = merged;
+        let mut options = match layers.last().filter(|_| options.managed_settings.is_some()) {
+            Some(managed) => overlay(&merged, &managed.options)?,
+            None => merged,
+        };
         inline_files(&mut options)?;
         let mut notices: Vec<String> = layers.iter().flat_map(|layer| layer.notices.clone()).collect();
-        notices.extend(discovery.project.then(|| unused_servers(&cwd, discovery.trusted)).flatten());
+        let extensions = Extensions::resolve(&mut options, &layers, &discovery, &home, &mut notices)?;
         let temporary =
             Path::new(env.get("TMPDIR").unwrap_or("/tmp")).join(format!("helmline-{}", Uuid::new_v4().simple()));
         let permissions = PermissionConfig::resolve(&options, &layers, &cwd, env)?;
@@ -116,6 +128,8 @@ impl Config {
             start: Start::resolve(&options)?,
             limits: Limits::resolve(&options, &env)?,
             permissions,
+            extensions,
+            session_mirror: options.session_mirror.unwrap_or(false),
             tools: tools.filter(|names| !names.iter().any(|name| name == "default")),
             model: ModelConfig {
                 suggested_model: layers.into_iter().rev().find_map(|layer| layer.suggested_model),
@@ -131,6 +145,10 @@ impl Config {
             env,
             ignored_options: options.unknown.into_iter().map(|(name, _)| name).collect(),
         })
+    }
+
+    pub fn add_to_system_prompt(&mut self, text: &str) {
+        self.append_system_prompt.get_or_insert_default().extend(["\n\n", text]);
     }
 }
 
@@ -157,11 +175,6 @@ impl Limits {
             max_parallel_tools: options.max_parallel_tools.map_or(4, Into::into),
         })
     }
-}
-
-fn unused_servers(cwd: &Path, trusted: bool) -> Option<String> {
-    let file = Some(cwd.join(".mcp.json")).filter(|file| file.exists())?.display().to_string();
-    Some(if trusted { format!("{file} has no effect in this version") } else { untrusted_notice(&file, "MCP servers") })
 }
 
 fn state_frames_hidden(option: Option<bool>, env: &Environment) -> Option<bool> {

@@ -26,6 +26,10 @@ pub struct ModelConfig {
     pub key_variable: Option<String>,
     pub headers: BTreeMap<String, String>,
     pub reasoning: Reasoning,
+    /// These three are for the Messages API alone.
+    pub betas: Vec<String>,
+    pub thinking_display: Option<String>,
+    pub task_budget: Option<u64>,
     /// Ids in the provider's Files API, each with its path in the workspace.
     pub files: Vec<(String, PathBuf)>,
     pub replay: Option<PathBuf>,
@@ -82,6 +86,9 @@ impl ModelConfig {
             key_variable: profile.api_key_env,
             headers: profile.headers,
             reasoning: Reasoning { thinking, effort: options.effort },
+            betas: options.betas.clone().unwrap_or_default(),
+            thinking_display: options.thinking_display.clone(),
+            task_budget: options.task_budget.map(Into::into),
             files: options.file.iter().flatten().map(|given| file_to_fetch(given)).collect::<Result<_, _>>()?,
             replay: options.replay.clone(),
             record: options.record.clone(),

@@ -14,6 +14,8 @@ pub struct PermissionConfig {
     pub extra_folders: Vec<PathBuf>,
     /// Whether the host answers `can_use_tool`.
     pub ask_host: bool,
+    /// An MCP tool that answers in its place.
+    pub prompt_tool: Option<String>,
     pub sandbox: bool,
     /// The real path of `--settings`, if it names a file.
     pub settings_file: Option<PathBuf>,
@@ -33,16 +35,20 @@ pub struct RuleText {
 }
 
 impl PermissionConfig {
+    pub fn can_ask(&self) -> bool {
+        self.ask_host || self.prompt_tool.is_some()
+    }
+
     /// `options` already holds what the layers set. Their rules and folders add to its own.
     pub(super) fn resolve(options: &Options, layers: &[Layer], cwd: &Path, env: &Environment) -> Result<Self, Failure> {
         let mode = options.permission_mode.unwrap_or_default();
-        let ask_host = match options.permission_prompt_tool.as_deref() {
-            None => false,
-            Some("stdio") => true,
-            Some(other) => {
-                return Err(Failure::invalid_option(format!("--permission-prompt-tool takes stdio, not {other:?}")));
-            }
-        };
+        let asked = options.permission_prompt_tool.as_deref();
+        let asked = asked.filter(|_| options.permission_prompts.as_deref() != Some("none"));
+        let (ask_host, prompt_tool) = (asked == Some("stdio"), asked.filter(|name| *name != "stdio"));
+        if let Some(name) = prompt_tool.filter(|name| !name.starts_with("mcp__")) {
+            let message = format!("--permission-prompt-tool takes stdio or mcp__SERVER__TOOL, not {name:?}");
+            return Err(Failure::invalid_option(message));
+        }
         let bypasses = mode == PermissionMode::BypassPermissions;
         let forbidding = layers.iter().find_map(|layer| layer.forbids_bypass.as_ref());
         if let Some(file) = forbidding.filter(|_| bypasses) {
@@ -78,6 +84,7 @@ impl PermissionConfig {
             rules,
             extra_folders,
             ask_host,
+            prompt_tool: prompt_tool.map(Into::into),
             settings_file: options.settings.as_ref().and_then(|given| Path::new(given).canonicalize().ok()),
             sandbox: options.sandbox == Some(true),
         })

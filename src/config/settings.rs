@@ -6,10 +6,10 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use serde::Deserialize;
+use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Map, Value};
 
-use super::{Discovery, permissions::RuleText, split_list};
+use super::{CommandHook, Discovery, HookFolders, permissions::RuleText, split_list};
 use crate::{
     protocol::{Behavior, Destination, Failure, Options, PermissionMode},
     support::{json, text},
@@ -18,7 +18,9 @@ use crate::{
 const MAX_FILE_BYTES: usize = 4 << 20;
 
 /// Options that can neither run a command, widen a permission, nor change the environment or the endpoint.
-const HARMLESS_OPTIONS: [&str; 12] = [
+const HARMLESS_OPTIONS: [&str; 14] = [
+    "output_style",
+    "disable_slash_commands",
     "effort",
     "thinking_enabled",
     "max_thinking_tokens",
@@ -34,7 +36,17 @@ const HARMLESS_OPTIONS: [&str; 12] = [
 ];
 
 /// Options that decide which settings are read, or that only a host can know.
-const LAUNCH_OPTIONS: [&str; 6] = ["trust", "settings", "setting_sources", "bare", "workdir", "permission_prompt_tool"];
+const LAUNCH_OPTIONS: [&str; 9] = [
+    "managed_settings",
+    "project_config_root",
+    "session_mirror",
+    "trust",
+    "settings",
+    "setting_sources",
+    "bare",
+    "workdir",
+    "permission_prompt_tool",
+];
 
 /// What one settings file, or `--settings`, comes to.
 #[derive(Debug, Default)]
@@ -44,6 +56,10 @@ pub(super) struct Layer {
     pub folders: Vec<PathBuf>,
     /// The file's name, if it forbids that mode.
     pub forbids_bypass: Option<String>,
+    pub hooks: Vec<CommandHook>,
+    pub disables_hooks: Option<bool>,
+    /// Names in `.mcp.json`.
+    pub disabled_servers: Vec<String>,
     pub untrusted: bool,
     /// From an untrusted file. It applies only if it leaves the provider as it is.
     pub suggested_model: Option<String>,
@@ -59,10 +75,23 @@ struct File {
     env: BTreeMap<String, Value>,
     model: Option<String>,
     sandbox: Map<String, Value>,
-    hooks: Map<String, Value>,
+    #[serde(alias = "Hooks", alias = "HOOKS")]
+    hooks: super::hooks::Table,
+    #[serde(flatten)]
+    extensions: ExtensionKeys,
     options: Options,
     #[serde(flatten)]
     other: Map<String, Value>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct ExtensionKeys {
+    agent: Option<String>,
+    output_style: Option<String>,
+    disable_all_hooks: Option<bool>,
+    disabled_mcpjson_servers: Vec<String>,
+    enabled_plugins: Map<String, Value>,
 }
 
 #[derive(Default, Deserialize)]
@@ -103,7 +132,7 @@ pub fn settings_path(destination: Destination, folder: &Path, home: &Path) -> Op
 }
 
 /// The layers, weakest first.
-pub(super) fn load(discovery: &Discovery, cwd: &Path, home: &Path, flag: Option<&str>) -> Result<Vec<Layer>, Failure> {
+pub(super) fn load(discovery: &Discovery, cwd: &Path, home: &Path, options: &Options) -> Result<Vec<Layer>, Failure> {
     let mut places = vec![(discovery.user, Destination::UserSettings, home)];
     for folder in &discovery.folders {
         places.push((discovery.project, Destination::ProjectSettings, folder));
@@ -122,9 +151,10 @@ pub(super) fn load(discovery: &Discovery, cwd: &Path, home: &Path, flag: Option<
             layers.push(parse(&contents, &Source { name, destination, root, cwd, trusted })?);
         }
     }
-    if let Some(given) = flag {
-        let (name, contents) = if is_json(given) { ("--settings", given.into()) } else { (given, read_named(given)?) };
-        let source = Source { name: name.into(), destination: Destination::CliArg, root: cwd, cwd, trusted: true };
+    for (flag, given) in [("--settings", &options.settings), ("--managed-settings", &options.managed_settings)] {
+        let Some(given) = given else { continue };
+        let (name, contents) = json_or_file(flag, given)?;
+        let source = Source { name, destination: Destination::CliArg, root: cwd, cwd, trusted: true };
         layers.push(parse(&contents, &source)?);
     }
     Ok(layers)
@@ -135,7 +165,12 @@ pub(super) fn inline(given: String) -> Result<String, Failure> {
     if is_json(&given) || Path::new(&given).is_file() { Ok(given) } else { read_named(&given) }
 }
 
-fn is_json(given: &str) -> bool {
+/// The name to give in errors, and the text.
+pub(super) fn json_or_file(flag: &str, given: &str) -> Result<(String, String), Failure> {
+    Ok(if is_json(given) { (flag.into(), given.into()) } else { (given.into(), read_named(given)?) })
+}
+
+pub(super) fn is_json(given: &str) -> bool {
     given.trim_start().starts_with('{')
 }
 
@@ -154,18 +189,25 @@ pub(super) fn read_if_present(path: &Path) -> io::Result<Option<String>> {
 }
 
 fn unreadable(name: &str, error: &io::Error) -> Failure {
-    Failure::invalid_option(format!("cannot read the settings {name}: {error}"))
+    Failure::invalid_option(format!("cannot read {name}: {error}"))
 }
 
-fn deserialize(contents: &str, name: &str) -> Result<File, Failure> {
+/// A JSON file that need not exist.
+pub(super) fn read_json<T: DeserializeOwned + Default>(path: &Path) -> Result<T, Failure> {
+    let name = path.display().to_string();
+    deserialize(&read_if_present(path).map_err(|error| unreadable(&name, &error))?.unwrap_or_default(), &name)
+}
+
+pub(super) fn deserialize<T: DeserializeOwned + Default>(contents: &str, name: &str) -> Result<T, Failure> {
     if contents.trim().is_empty() {
-        return Ok(File::default());
+        return Ok(T::default());
     }
     json::parse(contents).map_err(|error| Failure::invalid_option(format!("{name}:{}: {error}", error.line())))
 }
 
 fn parse(contents: &str, source: &Source) -> Result<Layer, Failure> {
-    let File { permissions, env, model, sandbox, hooks, mut options, other } = deserialize(contents, &source.name)?;
+    let File { permissions, env, model, sandbox, hooks, extensions, mut options, other } =
+        deserialize(contents, &source.name)?;
     let place = |text: &str| {
         let before = &contents[..contents.find(&Value::from(text).to_string()).unwrap_or(0)];
         format!("{}:{}", source.name, before.matches('\n').count() + 1)
@@ -208,8 +250,15 @@ fn parse(contents: &str, source: &Source) -> Result<Layer, Failure> {
             .disable_bypass_permissions_mode
             .filter(|value| value == "disable")
             .map(|_| source.name.clone()),
+        disables_hooks: extensions.disable_all_hooks.filter(|_| source.trusted),
+        disabled_servers: extensions.disabled_mcpjson_servers,
         ..Layer::default()
     };
+    options.agent = options.agent.or(extensions.agent);
+    options.output_style = options.output_style.or(extensions.output_style);
+    options.plugin_dir.iter_mut().flatten().for_each(|folder| *folder = source.root.join(&folder));
+    let server_files = options.mcp_config.iter_mut().flatten().filter(|given| !is_json(given));
+    server_files.for_each(|path| *path = source.root.join(&path).to_string_lossy().into());
     let as_text = |(name, value): (String, Value)| (name, value.as_str().map_or_else(|| value.to_string(), Into::into));
     let env: BTreeMap<_, _> = env.into_iter().map(as_text).chain(options.env.take().into_iter().flatten()).collect();
     options.env = Some(env).filter(|env| !env.is_empty());
@@ -224,19 +273,18 @@ fn parse(contents: &str, source: &Source) -> Result<Layer, Failure> {
         LAUNCH_OPTIONS.contains(&name) || super::start::SESSION_CHOICE.contains(&name)
     })?);
     layer.options = options;
-    let hooks = (!hooks.is_empty()).then(|| "hooks".to_owned());
     if source.trusted {
-        ignored.extend(hooks);
+        ignored.extend(extensions.enabled_plugins.values().any(|on| *on != false).then(|| "enabledPlugins".into()));
+        layer.hooks =
+            super::hooks::read(hooks, &HookFolders { project: Some(source.cwd.into()), plugin: None }, &mut ignored);
     } else {
-        layer.keep_harmless(&source.name, hooks)?;
+        layer.keep_harmless(&source.name, (!hooks.is_empty()).then(|| "hooks".into()))?;
     }
     // Otherwise the URL would get the key of whichever provider a later flag chooses.
     if layer.options.base_url.is_some() && layer.options.provider.is_none() {
         return Err(in_this_file(Failure::invalid_option("base_url needs the provider that it is for")));
     }
-    if !ignored.is_empty() {
-        layer.notices.push(format!("{}: these have no effect in this version: {}", source.name, ignored.join(", ")));
-    }
+    layer.notices.extend(no_effect_notice(&source.name, &ignored));
     Ok(layer)
 }
 
@@ -262,4 +310,8 @@ impl Layer {
 
 pub fn untrusted_notice(source: &str, skipped: &str) -> String {
     format!("{source} is not trusted, so these were skipped: {skipped}. To allow them, pass --trust")
+}
+
+pub fn no_effect_notice(source: &str, ignored: &[String]) -> Option<String> {
+    (!ignored.is_empty()).then(|| format!("{source}: these have no effect in this version: {}", ignored.join(", ")))
 }

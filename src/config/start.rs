@@ -40,6 +40,10 @@ impl Start {
                 "--fork-session and --resume-session-at need --resume or --continue",
             ),
             (
+                is_on(options.session_mirror) && is_on(options.no_session_persistence),
+                "--session-mirror needs a stored session",
+            ),
+            (
                 options.resume_drops_turn.is_some() && options.resume_session_at.is_none(),
                 "--resume-drops-turn needs --resume-session-at",
             ),

@@ -11,8 +11,8 @@ use tokio::sync::oneshot;
 use uuid::Uuid;
 
 use crate::protocol::{
-    AgentRequest, AssistantFrame, Content, ControlReply, ConversationReset, ErrorCode, Failure, PermissionMode,
-    Priority, Receipt, ResultFrame, StoreRequest, StreamEventFrame, SystemFrame, UserFrame,
+    AgentRequest, AssistantFrame, Content, ControlReply, ConversationReset, ErrorCode, Failure, McpRequest, Mirror,
+    PermissionMode, Priority, Receipt, ResultFrame, StoreRequest, StreamEventFrame, SystemFrame, UserFrame,
 };
 
 /// A session acts on commands in the order sent.
@@ -39,6 +39,8 @@ pub enum Control {
     UpdateEnvironment(BTreeMap<String, Option<String>>),
     StopTask(String),
     Store(StoreRequest),
+    Mcp(McpRequest),
+    ReloadSkills,
     /// Settles every prompt with this failure, and replies once nothing of the session is left.
     End(Failure),
 }
@@ -83,6 +85,21 @@ impl Responder {
         Self(None)
     }
 
+    /// A failure gets no reply.
+    pub fn unless_failed(mut self) -> Self {
+        let deliver = self.0.take();
+        Self::new(|outcome| deliver.filter(|_| outcome.is_ok()).map_or((), |deliver| deliver(outcome)))
+    }
+
+    /// With this failure, if it is dropped.
+    pub fn or_else(self, failure: Failure) -> Self {
+        Self::new(|outcome| self.send(outcome.map_err(|given| if given == Self::dropped() { failure } else { given })))
+    }
+
+    fn dropped() -> Failure {
+        Failure::new(ErrorCode::InternalError, "the session failed while it served this request")
+    }
+
     pub fn send(mut self, outcome: Outcome) {
         if let Some(deliver) = self.0.take() {
             deliver(outcome);
@@ -93,7 +110,7 @@ impl Responder {
 impl Drop for Responder {
     fn drop(&mut self) {
         if let Some(deliver) = self.0.take() {
-            deliver(Err(Failure::new(ErrorCode::InternalError, "the session failed while it served this request")));
+            deliver(Err(Self::dropped()));
         }
     }
 }
@@ -108,6 +125,7 @@ pub enum Event {
     Result(Box<ResultFrame>),
     Receipt(Receipt),
     Reset(ConversationReset),
+    Mirror(Mirror),
     Question(Question),
     /// The question with this id needs no answer any more.
     Withdrawn(Uuid),

@@ -51,6 +51,7 @@ impl FrameWriter {
             Event::Result(frame) => OutputFrame::Result(frame),
             Event::Receipt(frame) => OutputFrame::CommandLifecycle(frame),
             Event::Reset(frame) => OutputFrame::ConversationReset(frame),
+            Event::Mirror(frame) => OutputFrame::TranscriptMirror(frame),
             Event::KeepAlive => OutputFrame::KeepAlive,
             Event::Stream(frames) => return self.write(frames.into_iter().map(OutputFrame::StreamEvent)),
             Event::Question(_) | Event::Withdrawn(_) => return,

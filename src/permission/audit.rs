@@ -38,7 +38,7 @@ pub struct Record {
 impl Record {
     pub fn new(session_id: Uuid, call: &ToolUse, access: &Access, decision: &Decision, env: &Environment) -> Self {
         let (subject, cwd) = match access {
-            Access::Own => (call.input.to_string(), None),
+            Access::Own | Access::Named { .. } => (call.input.to_string(), None),
             Access::External(input) => (input.to_string(), None),
             Access::Read(target) | Access::Search(target) | Access::Write(target) => {
                 (target.real.display().to_string(), None)

@@ -1,7 +1,7 @@
 //! The decision. Deny beats ask, ask beats allow, and a call is allowed only if each of its steps is.
 
 use super::{
-    Access, Decision, Policy,
+    Access, Decision, Need, Policy,
     path::is_protected,
     plan::{Plan, Step, Touch},
     restrict::{self, Finding},
@@ -14,7 +14,7 @@ use crate::protocol::{Behavior, Decider, PermissionMode, PermissionUpdate};
 /// It reads the disk, to follow links and globs, and changes nothing.
 pub fn decide(policy: &Policy, tool: &str, access: &Access) -> Decision {
     let plan = match access {
-        Access::Own | Access::External(_) => Plan::default(),
+        Access::Own | Access::External(_) | Access::Named { .. } => Plan::default(),
         Access::Read(target) | Access::Search(target) => Plan::for_file(target, FileUseKind::Read),
         Access::Write(target) => Plan::for_file(target, FileUseKind::Write),
         Access::Shell { command, cwd, search_path } => Plan::for_script(command, cwd, search_path, policy),
@@ -51,6 +51,12 @@ impl Call<'_> {
         if mode == PermissionMode::Plan && (matches!(self.access, Access::External(_)) || !self.plan.is_read_only()) {
             return Decision::new(Behavior::Deny, Decider::Mode, "the mode is plan, which is read-only");
         }
+        if let Access::Named { subject, need: Need::Person } = self.access {
+            return Decision {
+                needs_person: true,
+                ..Decision::new(Behavior::Ask, Decider::Mode, format!("it is {subject} for the user"))
+            };
+        }
         let bypasses = mode == PermissionMode::BypassPermissions && !self.leaves_sandbox();
         if let Some((_, reason)) = denial.or_else(|| (!bypasses).then(|| self.restriction(Behavior::Ask)).flatten()) {
             return Decision { needs_person: true, ..Decision::new(Behavior::Ask, Decider::Rule, reason) };
@@ -82,6 +88,7 @@ impl Call<'_> {
             Access::Shell { command, .. } => {
                 rule.covers_tool(self.tool) || rule.command_pattern().is_some_and(|pattern| pattern.is_exactly(command))
             }
+            Access::Named { subject, .. } => rule.covers_tool(self.tool) || rule.covers_subject(self.tool, subject),
             _ => false,
         };
         if let Some(rule) = self.policy.rules(Behavior::Allow).find(covers_call) {
@@ -90,6 +97,7 @@ impl Call<'_> {
         let mut decisions: Vec<Decision> = self.plan.steps.iter().map(|step| self.grant_step(step)).collect();
         let unclear = match self.access {
             Access::External(_) => Some(format!("{} may have effects", self.tool)),
+            Access::Named { subject, need } if *need != Need::Nothing => Some(format!("it uses {subject}")),
             _ => self.plan.doubts.first().cloned(),
         };
         if let Some(reason) = unclear {
@@ -168,11 +176,15 @@ impl Call<'_> {
                 || settings_file.as_ref() == Some(&touch.target.real))
     }
 
-    /// File tools run in this process, where the sandbox does not reach, so no mode lets them out unasked.
+    /// File tools and WebFetch run in this process, where the sandbox does not reach, so no mode lets them out unasked.
     fn leaves_sandbox(&self) -> bool {
+        let is_outside = |touch: &Touch| !self.policy.is_inside(&touch.target.real);
         self.policy.sandboxed
-            && !matches!(self.access, Access::Shell { .. })
-            && self.touches().any(|touch| !self.policy.is_inside(&touch.target.real))
+            && match self.access {
+                Access::Shell { .. } => false,
+                Access::Named { need, .. } => *need == Need::Network,
+                _ => self.touches().any(is_outside),
+            }
     }
 
     fn allowed_by_mode(&self) -> Decision {

@@ -19,7 +19,7 @@ use std::path::PathBuf;
 pub use decide::{decide, decide_by_either_name};
 use path::Target;
 pub use policy::{Policy, ReadFilter};
-pub use rule::canonical_tool_name;
+pub use rule::{canonical_tool_name, domain_subject};
 use serde_json::Value;
 
 use crate::protocol::{Behavior, Decider, PermissionUpdate};
@@ -40,6 +40,22 @@ pub enum Access {
     },
     /// Effects that only the tool knows, as with an MCP or host tool. Rules can name this input's arguments.
     External(Value),
+    /// Uses something that rules can name, such as a skill, an agent or a host. It changes nothing by itself.
+    Named {
+        subject: String,
+        need: Need,
+    },
+}
+
+/// What a `Named` call takes, unless a rule speaks.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Need {
+    Nothing,
+    Approval,
+    /// Approval, and it reaches where no sandboxed command could.
+    Network,
+    /// The answer is the point of the call, so no rule or mode can give it.
+    Person,
 }
 
 #[derive(Debug, Clone, PartialEq)]

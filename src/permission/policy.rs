@@ -7,14 +7,16 @@ use super::{
     rule::{PathMatcher, Rule},
 };
 use crate::{
-    config::Config,
-    protocol::{Behavior, Failure, PermissionMode},
+    config::{Config, RuleText},
+    protocol::{Behavior, Destination, Failure, PermissionMode},
 };
 
 #[derive(Debug, Clone)]
 pub struct Policy {
     pub(super) mode: PermissionMode,
     may_bypass: bool,
+    /// The mode that the model left to make a plan.
+    before_plan: Option<PermissionMode>,
     pub(super) rules: Vec<Rule>,
     pub(super) cwd: PathBuf,
     pub(super) extra_folders: Vec<PathBuf>,
@@ -35,6 +37,11 @@ impl ReadFilter {
     pub fn hides(&self, path: &Path) -> bool {
         self.0.iter().any(|matcher| matcher.matches(path))
     }
+
+    /// By its name, or by where its links lead.
+    pub fn hides_what_leads_to(&self, path: &Path) -> bool {
+        !self.0.is_empty() && (self.hides(path) || real_path(path).map_or(true, |real| self.hides(&real)))
+    }
 }
 
 impl Policy {
@@ -43,6 +50,7 @@ impl Policy {
         Ok(Self {
             mode: permissions.mode,
             may_bypass: permissions.may_bypass,
+            before_plan: None,
             rules: permissions.rules.iter().map(|rule| Rule::parse(rule, &user_home)).collect::<Result<_, _>>()?,
             cwd: config.cwd.clone(),
             extra_folders: permissions.extra_folders.clone(),
@@ -64,8 +72,56 @@ impl Policy {
             let message = "bypassPermissions needs a session started with --allow-dangerously-skip-permissions";
             return Err(Failure::invalid_option(message));
         }
-        self.mode = mode;
+        (self.mode, self.before_plan) = (mode, None);
         Ok(())
+    }
+
+    /// Enters or leaves plan mode for the model. Returns the mode, if that changes it.
+    pub fn set_planning(&mut self, is_on: bool) -> Option<PermissionMode> {
+        match (is_on, self.mode == PermissionMode::Plan) {
+            (true, false) => self.before_plan = Some(std::mem::replace(&mut self.mode, PermissionMode::Plan)),
+            (false, true) => self.mode = self.before_plan.take().unwrap_or_default(),
+            _ => return None,
+        }
+        Some(self.mode)
+    }
+
+    /// A copy with more rules, and with the mode `ceiling` if that allows less.
+    pub fn adjusted(
+        &self,
+        ceiling: Option<PermissionMode>,
+        allow: &[String],
+        deny: &[String],
+    ) -> Result<Self, Failure> {
+        use PermissionMode::*;
+        let mut policy = self.clone();
+        policy.mode = match (self.mode, ceiling) {
+            (_, Some(Plan)) => Plan,
+            (BypassPermissions, Some(mode)) | (Default | AcceptEdits | Auto, Some(mode @ (Default | DontAsk))) => mode,
+            (mode, _) => mode,
+        };
+        for (behavior, texts, origin) in [(Behavior::Allow, allow, "a skill"), (Behavior::Deny, deny, "the agent")] {
+            for text in texts.iter().cloned() {
+                let (origin, destination, root, cwd) =
+                    (origin.into(), Destination::Session, self.cwd.clone(), self.cwd.clone());
+                policy
+                    .rules
+                    .push(Rule::parse(&RuleText { text, behavior, origin, destination, root, cwd }, &self.user_home)?);
+            }
+        }
+        Ok(policy)
+    }
+
+    /// The rule that denies `tool` this subject in particular, if any.
+    pub fn denial_of(&self, tool: &str, subject: &str) -> Option<String> {
+        self.rules(Behavior::Deny)
+            .find(|rule| rule.covers_subject(tool, subject))
+            .map(|rule| format!("{rule} covers it"))
+    }
+
+    /// Whether an allow rule spells out this host, which alone opens a private address.
+    pub fn names_host(&self, subject: &str) -> bool {
+        self.rules(Behavior::Allow).any(|rule| rule.spells_out("WebFetch", subject))
     }
 
     /// The real paths that count as the workspace.

@@ -23,6 +23,7 @@ pub(super) fn best_finding<'a>(
         let (fit, subject) = match (access, rule.command_pattern()) {
             _ if rule.covers_tool(tool) => (Fit::Yes, "this call".into()),
             (Access::External(input), _) if rule.covers_input(tool, input) => (Fit::Yes, "these arguments".into()),
+            (Access::Named { subject, .. }, _) if rule.covers_subject(tool, subject) => (Fit::Yes, subject.clone()),
             (Access::Shell { command, .. }, Some(pattern)) => {
                 best(on_commands(pattern, command, plan).chain(on_doubts(plan, plan.may_hide.commands)))?
             }

@@ -52,6 +52,8 @@ pub(super) fn whole_call(policy: &Policy, tool: &str, access: &Access) -> Vec<Pe
         // A `*` in the command would be a wildcard in the rule.
         Access::Shell { command, .. } if command.contains(['*', '\n']) || command.len() > MAX_RULE_BYTES => Vec::new(),
         Access::Shell { command, .. } => vec![rule(policy, tool, Some(command.trim().into()))],
+        Access::Named { subject, .. } if subject.contains('*') => Vec::new(),
+        Access::Named { subject, .. } => vec![rule(policy, tool, Some(subject.clone()))],
         _ => vec![rule(policy, tool, None)],
     }
 }

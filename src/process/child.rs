@@ -56,7 +56,7 @@ pub struct Exit {
 
 impl Keepers {
     pub async fn spawn(&self, job: &Job) -> io::Result<(Child, Pipes)> {
-        let ((pipes, ends), message) = (Pipes::new()?, link::encode(job)?);
+        let ((pipes, ends), message) = (Pipes::new(job.reads_stdin)?, link::encode(job)?);
         let keeper = loop {
             let reused = self.idle.lock().pop();
             let is_new = reused.is_none();
@@ -94,6 +94,11 @@ impl Child {
                 return Ok(Exit { code, left_descendants: !alone });
             }
         }
+    }
+
+    /// Whether nothing of the tree is left.
+    pub fn is_empty(&self) -> bool {
+        self.empty
     }
 
     /// Waits until the descendants have ended too. Cancel safe.

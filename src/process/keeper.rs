@@ -127,10 +127,15 @@ fn signal_pipe(signals: &[i32]) -> io::Result<UnixStream> {
     Ok(reader)
 }
 
-fn spawn(job: &Job, [stdout, stderr, side]: [OwnedFd; PIPE_COUNT]) -> io::Result<Pid> {
-    // Left open for the child to inherit: `pre_exec` would make the standard library fork, which is slower.
-    let side = fcntl_dupfd_cloexec(side, SIDE_CHANNEL_FD)?;
-    fcntl_setfd(&side, FdFlags::empty())?;
+fn spawn(job: &Job, [stdout, stderr, third]: [OwnedFd; PIPE_COUNT]) -> io::Result<Pid> {
+    let (stdin, _side) = if job.reads_stdin {
+        (third.into(), None)
+    } else {
+        // Left open for the child to inherit: `pre_exec` would make the standard library fork, which is slower.
+        let side = fcntl_dupfd_cloexec(third, SIDE_CHANNEL_FD)?;
+        fcntl_setfd(&side, FdFlags::empty())?;
+        (Stdio::null(), Some(side))
+    };
     let mut command = Command::new(locate(job)?);
     command
         .arg0(&job.program)
@@ -138,7 +143,7 @@ fn spawn(job: &Job, [stdout, stderr, side]: [OwnedFd; PIPE_COUNT]) -> io::Result
         .current_dir(&job.cwd)
         .env_clear()
         .envs(job.env.iter().map(|(name, value)| (name, value)))
-        .stdin(Stdio::null())
+        .stdin(stdin)
         .stdout(stdout)
         .stderr(stderr)
         // So that `kill 0` in the command does not reach the keeper.
@@ -152,6 +157,9 @@ fn spawn(job: &Job, [stdout, stderr, side]: [OwnedFd; PIPE_COUNT]) -> io::Result
 
 /// A bare name would also make the standard library fork.
 fn locate(job: &Job) -> io::Result<PathBuf> {
+    if job.program.contains('/') {
+        return Ok(PathBuf::from(&job.cwd).join(&job.program));
+    }
     let search = job.env.iter().rfind(|(name, _)| name == "PATH").map(|(_, folders)| folders.as_os_str());
     std::env::split_paths(search.unwrap_or("/usr/bin:/bin".as_ref()))
         .map(|folder| folder.join(&job.program))

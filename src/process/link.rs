@@ -7,12 +7,12 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 /// The descriptor on which a program finds its third pipe.
 pub const SIDE_CHANNEL_FD: i32 = 199;
 
-/// Sent with a job: stdout, stderr and the side channel.
+/// Sent with a job: stdout, stderr, and the side channel or stdin.
 pub(super) const PIPE_COUNT: usize = 3;
 
 pub(super) const HEADER_BYTES: usize = size_of::<u32>();
 
-/// A program to run. Its stdin is empty, and it has no terminal.
+/// A program to run. It has no terminal.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Job {
     /// Looked up in the job's own `PATH`.
@@ -22,6 +22,8 @@ pub struct Job {
     /// The whole environment.
     pub env: Vec<(OsString, OsString)>,
     pub sandbox: Option<super::Sandbox>,
+    /// It gets a pipe as stdin, in place of the side channel. Otherwise its stdin is empty.
+    pub reads_stdin: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -1,8 +1,11 @@
-//! Reading a child's output.
+//! The pipes to and from a child.
 
 use std::{io, os::fd::OwnedFd, task::Poll};
 
-use tokio::{io::ReadBuf, net::unix::pipe::Receiver};
+use tokio::{
+    io::{AsyncRead, AsyncWrite, ReadBuf},
+    net::unix::pipe::{Receiver, Sender},
+};
 
 use super::link::PIPE_COUNT;
 
@@ -22,11 +25,12 @@ pub enum Stream {
 pub struct Pipes {
     open: Vec<(Stream, Receiver)>,
     buffer: Vec<u8>,
+    stdin: Option<Sender>,
 }
 
 impl Pipes {
     /// Also returns the child's ends, which block.
-    pub(super) fn new() -> io::Result<(Self, [OwnedFd; PIPE_COUNT])> {
+    pub(super) fn new(with_stdin: bool) -> io::Result<(Self, [OwnedFd; PIPE_COUNT])> {
         let mut open = Vec::with_capacity(PIPE_COUNT);
         let mut add = |stream: Stream| -> io::Result<OwnedFd> {
             let (reader, writer) = io::pipe()?;
@@ -34,8 +38,24 @@ impl Pipes {
             open.push((stream, Receiver::from_owned_fd_unchecked(reader.into())?));
             Ok(writer.into())
         };
-        let ends = [add(Stream::Stdout)?, add(Stream::Stderr)?, add(Stream::Side)?];
-        Ok((Self { open, buffer: Vec::with_capacity(CHUNK_BYTES) }, ends))
+        let (stdout, stderr) = (add(Stream::Stdout)?, add(Stream::Stderr)?);
+        let (third, stdin) = if with_stdin {
+            let (reader, writer) = io::pipe()?;
+            (reader.into(), Some(Sender::from_owned_fd(writer.into())?))
+        } else {
+            (add(Stream::Side)?, None)
+        };
+        Ok((Self { open, buffer: Vec::with_capacity(CHUNK_BYTES), stdin }, [stdout, stderr, third]))
+    }
+
+    /// Dropping it ends the child's input.
+    pub fn take_stdin(&mut self) -> io::Result<impl AsyncWrite + Send + Unpin + use<>> {
+        self.stdin.take().ok_or(io::ErrorKind::NotConnected.into())
+    }
+
+    pub fn take_stdout(&mut self) -> io::Result<impl AsyncRead + Send + Unpin + use<>> {
+        let found = self.open.extract_if(.., |(stream, _)| *stream == Stream::Stdout).next();
+        found.map(|(_, pipe)| pipe).ok_or(io::ErrorKind::NotConnected.into())
     }
 
     /// Waits for output and passes on one chunk from each pipe that has some. Once all are closed it waits for ever.
@@ -45,7 +65,7 @@ impl Pipes {
             let mut outcome = Poll::Pending;
             self.open.retain_mut(|(stream, pipe)| {
                 let mut chunk = ReadBuf::uninit(self.buffer.spare_capacity_mut());
-                if tokio::io::AsyncRead::poll_read(std::pin::Pin::new(pipe), task, &mut chunk).is_pending() {
+                if AsyncRead::poll_read(std::pin::Pin::new(pipe), task, &mut chunk).is_pending() {
                     return true;
                 }
                 outcome = Poll::Ready(());

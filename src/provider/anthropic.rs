@@ -61,6 +61,14 @@ impl Api for Messages {
 
     fn write_head(&self, route: &Route, request: &Request, out: &mut Vec<u8>) {
         let mut head = parts::head(route, request, "max_tokens");
+        if let (Some(display), Some("adaptive" | "enabled")) =
+            (&route.config.thinking_display, head["thinking"]["type"].as_str())
+        {
+            head["thinking"]["display"] = display.as_str().into();
+        }
+        if let Some(total) = route.config.task_budget.filter(|_| !request.is_aside()) {
+            head["output_config"]["task_budget"] = json!({"type": "tokens", "total": total});
+        }
         if !request.tools.is_empty() {
             head["tools"] = json!(request.tools);
         }

@@ -72,27 +72,28 @@ pub struct HttpClients {
 }
 
 impl HttpClients {
-    async fn for_url(&self, url: &Url) -> Result<&Client, Failure> {
-        let builder = || {
-            // It fails only if one is installed already.
-            #[allow(deprecated, reason = "ring has no post-quantum key exchange, but it builds far faster than aws-lc")]
-            let _ = rustls::crypto::ring::default_provider().install_default();
-            Client::builder()
-                .user_agent(concat!("helmline/", env!("CARGO_PKG_VERSION")))
-                .connect_timeout(CONNECT_LIMIT)
-                // A redirect would carry the key to another host.
-                .redirect(reqwest::redirect::Policy::none())
-        };
+    pub async fn for_url(&self, url: &Url) -> Result<&Client, Failure> {
         let client = if url.scheme() == "https" {
-            self.tls.get_or_try_init(|| blocking(move || builder().build())).await
+            self.tls.get_or_try_init(|| blocking(|| client_builder().build())).await
         } else {
-            self.plain.get_or_try_init(|| async { builder().tls_certs_only([]).build() }).await
+            self.plain.get_or_try_init(|| async { client_builder().tls_certs_only([]).build() }).await
         };
         client.map_err(|error| Failure {
             retryable: false,
             ..Failure::new(ErrorCode::NetworkError, format!("cannot set up HTTP: {}; {CERTIFICATE_HINT}", root(&error)))
         })
     }
+}
+
+pub fn client_builder() -> reqwest::ClientBuilder {
+    // It fails only if one is installed already.
+    #[allow(deprecated, reason = "ring has no post-quantum key exchange, but it builds far faster than aws-lc")]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    Client::builder()
+        .user_agent(concat!("helmline/", env!("CARGO_PKG_VERSION")))
+        .connect_timeout(CONNECT_LIMIT)
+        // A redirect would carry a key to another host.
+        .redirect(reqwest::redirect::Policy::none())
 }
 
 pub struct HttpProvider {

@@ -22,7 +22,7 @@ use std::{fs::File, time::Duration};
 use async_trait::async_trait;
 pub use body::BodyCache;
 pub use error::{CallError, Refused};
-pub use http::{HttpClients, HttpProvider};
+pub use http::{HttpClients, HttpProvider, client_builder};
 pub use record::{Recorder, Recordings};
 pub use replay::{PipedReplay, Replay};
 pub use reply::{Relay, Reply, ReplyBuilder, Stop};

@@ -21,6 +21,7 @@ use crate::{
 
 const STORED_KEY: &str = "auth login";
 /// Providers count the requested output against rate limits and the context, so the default is not the maximum.
+const TASK_BUDGET_BETA: &str = "task-budgets-2026-03-13";
 const DEFAULT_OUTPUT_TOKENS: u64 = 64_000;
 const UNKNOWN_MODEL_OUTPUT_TOKENS: u64 = 32_000;
 
@@ -31,7 +32,7 @@ pub struct Route<'a> {
     pub api: ApiKind,
     /// As the provider knows it.
     pub(super) model: &'a str,
-    config: &'a ModelConfig,
+    pub(super) config: &'a ModelConfig,
     env: &'a Environment,
     /// The session's URL, API, key variable and headers are meant for this provider.
     is_home: bool,
@@ -97,6 +98,22 @@ pub fn model_id(config: &ModelConfig, chosen: Option<&str>, env: &Environment) -
         None if config.replay.is_some() => "replay".into(),
         None => home(config, env).or_else(|| first_with_key(env)).unwrap_or(&ANTHROPIC).default_model.into(),
     }
+}
+
+/// The id for `wanted`, unless that would take a conversation away from the provider of `current`. Shared agent files
+/// name models such as `haiku` whatever their user runs. With `may_move`, `PROVIDER:MODEL` is taken at its word.
+pub fn model_beside(
+    current: &str,
+    wanted: &str,
+    may_move: bool,
+    config: &ModelConfig,
+    env: &Environment,
+) -> Option<String> {
+    let id = model_id(config, Some(wanted), env);
+    let [here, there] = [current, &id].map(|model| Route::to(model, config, env));
+    let maker = |route: &Route| implied(route.model).map(|vendor| vendor.name);
+    let is_served = maker(&there).is_none_or(|name| name == here.vendor.name || Some(name) == maker(&here));
+    (here.vendor.name == there.vendor.name && is_served || may_move && qualified(&id).is_some()).then(|| id.clone())
 }
 
 /// Whether a default, and not a choice made for this run, would send a conversation to a hosted provider.
@@ -206,7 +223,16 @@ impl<'a> Route<'a> {
     /// Warnings about what this model cannot do of `wish`.
     pub fn unmet(&self, wish: Reasoning, output_limit: Option<u64>) -> Vec<String> {
         let unmet = self.reasoning_plan(wish, output_limit).unmet.into_iter().filter(|_| self.config.replay.is_none());
-        unmet.map(|what| format!("{} {what}", self.model)).collect()
+        let ModelConfig { betas, thinking_display, task_budget, .. } = self.config;
+        let flags = [
+            ("--betas", !betas.is_empty()),
+            ("--thinking-display", thinking_display.is_some()),
+            ("--task-budget", task_budget.is_some()),
+        ];
+        let unused = flags.into_iter().filter(|(_, is_set)| *is_set && self.api != ApiKind::Messages);
+        let unused =
+            unused.map(|(flag, _)| format!("{flag} has no effect on {}, as it is for the Messages API", self.model));
+        unmet.map(|what| format!("{} {what}", self.model)).chain(unused).collect()
     }
 
     pub(super) fn reasoning_plan(&self, wish: Reasoning, output_limit: Option<u64>) -> Plan {
@@ -275,6 +301,12 @@ impl<'a> Route<'a> {
                 || Failure::invalid_option(format!("the custom header {name:?} is not a valid `Name: value`"));
             let (name, value) = header.ok_or_else(invalid)?;
             headers.insert(name, value);
+        }
+        let betas =
+            self.config.betas.iter().map(String::as_str).chain(self.config.task_budget.map(|_| TASK_BUDGET_BETA));
+        for beta in betas.filter(|_| self.api == ApiKind::Messages) {
+            let invalid = |_| Failure::invalid_option(format!("--betas takes names, not {beta:?}"));
+            headers.append("anthropic-beta", beta.try_into().map_err(invalid)?);
         }
         Ok(headers)
     }

@@ -1,15 +1,21 @@
 //! The one owner of a session's state. It waits only for its mailbox, its timers and the end of its turn, so that
 //! control never waits for work.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::{Arc, atomic::Ordering},
+    time::Duration,
+};
 
+use futures_util::FutureExt;
 use tokio::{
     sync::{Notify, mpsc},
     time::Instant,
 };
 
 use super::{
+    extension_requests,
     ledger::Ledger,
+    queue::Queued,
     running::{Running, TurnEnd, turn_end},
 };
 use crate::{
@@ -17,25 +23,29 @@ use crate::{
     config::{Prices, Thinking},
     event::{Command, Control, Event, Prompt, Responder},
     protocol::{
-        ControlReply, Empty, ErrorCode, Failure, Initialized, ModelChoice, PROTOCOL_VERSION, PermissionMode, Priority,
-        SessionState, SlashCommand, StoreRequest, SystemEvent,
+        Account, BASE_PROTOCOL_RELEASE, ControlReply, Empty, ErrorCode, Failure, Initialized, ModelChoice,
+        PROTOCOL_VERSION, PermissionMode, Priority, SessionState, StoreRequest, SystemEvent,
     },
     provider::{catalog, routing},
     support::task::until,
 };
 
-const CAPABILITIES: [&str; 11] = [
+const CAPABILITIES: [&str; 15] = [
     "channels",
     "compaction",
     "error_frames",
     "hooks",
     "host_tools",
+    "mcp",
+    "mcp_read_resource_v1",
     "prompt_queue",
     "result_correlation",
     "rewind_files",
+    "skills",
     "steering",
     "stored_sessions",
     "structured_output",
+    "subagents",
 ];
 
 /// After this long with no turn, the history is left to the journal.
@@ -49,13 +59,21 @@ pub(super) struct Actor<'a> {
     /// Absent while a turn has it, and when it must be read from the journal again.
     pub conversation: Option<Conversation>,
     pub idle_since: Instant,
+    /// One turn is tried for each subagent's end, so that a turn that fails at once is not tried for ever.
+    pub may_hear_reports: bool,
 }
 
 impl Actor<'_> {
     pub async fn run(mut self) {
         loop {
+            self.agent.commons.is_closing.store(self.ledger.closing, Ordering::Relaxed);
+            let tasks = &self.agent.workspace.tasks;
+            self.may_hear_reports |= tasks.agent_ended.notified().now_or_never().is_some();
             if self.ledger.running.is_none() && !self.start_next_turn() && self.ledger.closing {
-                return;
+                if !tasks.agents_are_running() {
+                    return;
+                }
+                tasks.stop_agents();
             }
             let alarm = self.next_alarm();
             let mailbox_is_open = !(self.ledger.closing && self.commands.is_closed() && self.commands.is_empty());
@@ -67,12 +85,14 @@ impl Actor<'_> {
                     Command::Control(control, reply) => self.control(control, reply),
                     Command::Drain => self.ledger.closing = true,
                 },
+                () = tasks.agent_ended.notified() => self.may_hear_reports = true,
                 () = until(alarm) => self.on_alarm(),
             }
         }
     }
 
-    fn accept(&mut self, prompt: Prompt) {
+    fn accept(&mut self, mut prompt: Prompt) {
+        prompt.is_literal |= !self.agent.config.extensions.has_slash_commands;
         let (cuts_in, model) = (prompt.priority == Priority::Now, self.model());
         if self.ledger.accept(&self.agent.outbox, prompt, model) && cuts_in {
             self.halt_turn(Failure::new(ErrorCode::Superseded, "a more urgent prompt cut in"));
@@ -99,7 +119,7 @@ impl Actor<'_> {
             Control::SetPermissionMode(mode) => self.set_mode(mode, reply),
             Control::UpdateEnvironment(variables) => {
                 let applied = variables.keys().cloned().collect();
-                let updated = self.agent.env.lock().update(variables);
+                let updated = self.agent.commons.env.lock().update(variables);
                 reply.send(updated.map(|()| ControlReply::Applied { applied }));
             }
             Control::StopTask(id) => {
@@ -115,7 +135,10 @@ impl Actor<'_> {
                 let model = self.model();
                 self.ledger.chores.start(self.agent, request, model, reply);
             }
+            Control::Mcp(request) => extension_requests::serve_mcp(self.agent, request, reply),
+            Control::ReloadSkills => extension_requests::reload_skills(self.agent, reply),
             Control::End(reason) => {
+                self.agent.workspace.tasks.stop_agents();
                 self.ledger.closing = true;
                 self.ledger.waiting_for_end.push(reply);
                 self.ledger.queue.lock().refuse_all(&reason);
@@ -139,11 +162,13 @@ impl Actor<'_> {
         self.ledger.settle_withdrawn(&self.agent.outbox, &cancelled);
         if is_meant {
             self.halt_turn(Halt::interrupt());
+            self.agent.workspace.tasks.stop_agents();
+            self.may_hear_reports = false;
         }
     }
 
     fn set_mode(&self, mode: PermissionMode, reply: Responder) {
-        let changed = Arc::make_mut(&mut self.agent.policy.lock()).set_mode(mode);
+        let changed = Arc::make_mut(&mut self.agent.commons.policy.lock()).set_mode(mode);
         reply.send(changed.clone().map(|()| ControlReply::Mode { mode }));
         if changed.is_ok() {
             self.agent.outbox.system_reply(SystemEvent::mode_changed(mode));
@@ -152,8 +177,13 @@ impl Actor<'_> {
 
     /// False if no prompt waits.
     fn start_next_turn(&mut self) -> bool {
-        let next = self.ledger.next_to_run(&self.agent.outbox);
-        self.agent.outbox.set_state(if next.is_some() { SessionState::Running } else { SessionState::Idle });
+        let tasks = &self.agent.workspace.tasks;
+        let next = self.ledger.next_to_run(&self.agent.outbox).or_else(|| {
+            let is_due = std::mem::take(&mut self.may_hear_reports) && !self.ledger.closing && tasks.a_report_waits();
+            is_due.then(|| Queued::for_reports(self.model()))
+        });
+        let is_busy = next.is_some() || tasks.agents_are_running();
+        self.agent.outbox.set_state(if is_busy { SessionState::Running } else { SessionState::Idle });
         self.ledger.running =
             next.map(|prompt| Running::start(self.agent, self.ledger, self.conversation.take(), prompt));
         self.ledger.running.is_some()
@@ -204,7 +234,8 @@ impl Actor<'_> {
             let description = format!("${input} in and ${output} out for a million tokens");
             Some(ModelChoice { value: id, display_name: id, description })
         };
-        ControlReply::Initialized(Initialized {
+        let library = self.agent.library();
+        ControlReply::Initialized(Box::new(Initialized {
             protocol_version: PROTOCOL_VERSION,
             capabilities: CAPABILITIES.into(),
             helmline_version: crate::VERSION,
@@ -212,11 +243,22 @@ impl Actor<'_> {
             cwd: self.agent.config.cwd.to_string_lossy().into_owned(),
             model: self.model(),
             models: catalog::ALIASES.iter().filter_map(choice).collect(),
-            commands: SlashCommand::BUILT_IN.into(),
+            commands: self.agent.slash_commands(),
+            agents: library.agent_infos(),
+            output_style: self.agent.config.extensions.output_style().into(),
+            available_output_styles: ["default".into()]
+                .into_iter()
+                .chain(library.output_styles.keys().cloned())
+                .collect(),
+            account: Account { api_key_source: self.agent.key_source(&self.model()) },
+            claude_code_version: BASE_PROTOCOL_RELEASE,
+            session_state: self.agent.outbox.state(),
+            mcp_servers_applied: true,
+            plugins_applied: true,
             pid: std::process::id(),
             settings_applied: true,
             hook_on_failure_supported: true,
             ignored_options: self.agent.config.ignored_options.clone(),
-        })
+        }))
     }
 }

@@ -68,7 +68,7 @@ async fn after(chore: Option<CancellationToken>) {
 }
 
 async fn serve(agent: &Agent, request: StoreRequest, model: String) -> Outcome {
-    let (store, journal) = (&agent.store, agent.journal());
+    let (store, journal) = (&agent.commons.store, agent.journal());
     let page_size = |limit: Option<usize>| limit.unwrap_or(DEFAULT_PAGE).clamp(1, MAX_PAGE);
     // `None` is this session, which may not be in the store yet.
     let other = async |id: Option<Uuid>| match id.filter(|id| *id != journal.session_id()) {

@@ -12,7 +12,7 @@ use super::{
     settlement::{Totals, result_frame},
 };
 use crate::{
-    agent::{Input, Intent, Outbox, Tally},
+    agent::{Input, Intent, Outbox, Purse, Tally},
     config::Thinking,
     event::{Bill, Event, Prompt, PromptLabel, Responder},
     protocol::{ErrorCode, Failure, NoticeLevel, PromptState, SystemEvent},
@@ -27,7 +27,7 @@ pub(super) struct Ledger {
     pub model: Option<String>,
     pub thinking: Option<Thinking>,
     pub bill: Bill,
-    pub spent_since_opening_usd: f64,
+    pub purse: Arc<Mutex<Purse>>,
     /// A prompt with one of these starts no turn.
     pub known_uuids: HashSet<String>,
     /// These may be in the journal already, so a resend needs a row with another uuid.
@@ -61,7 +61,7 @@ impl Ledger {
         self.known_uuids.extend(label.uuid.clone());
         outbox.receipt(label.uuid.as_deref(), PromptState::Queued);
         self.queue.lock().push(Queued {
-            input: Input { uuid, host_uuid: label.uuid.clone(), content, intent },
+            input: Input { uuid, host_uuid: label.uuid.clone(), content, intent, is_literal },
             label,
             priority,
             model,
@@ -89,12 +89,12 @@ impl Ledger {
     /// Sends the running turn's result. Its task must have ended.
     pub fn settle_running(&mut self, outbox: &Outbox, outcome: Result<(), Failure>) {
         let Some(running) = self.running.take() else { return };
-        let tally = std::mem::take(&mut *running.tally.lock());
+        let mut tally = std::mem::take(&mut *running.tally.lock());
+        self.purse.lock().settle_into(&mut tally);
         if tally.cleared {
-            self.bill = Bill::default();
+            (self.bill, tally.bill) = Default::default();
         }
         tally.bill.by_model().for_each(|spend| self.bill.add(spend));
-        self.spent_since_opening_usd += tally.bill.cost_usd().unwrap_or_default();
         let labels: Vec<PromptLabel> = [running.label].into_iter().chain(self.queue.lock().joined.drain(..)).collect();
         if outcome
             .as_ref()

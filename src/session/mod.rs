@@ -2,7 +2,9 @@
 
 mod actor;
 mod chores;
+mod extension_requests;
 mod ledger;
+mod mirror;
 mod opening;
 mod parts;
 mod queue;

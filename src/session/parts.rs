@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use crate::{
+    agent::{Role, is_chosen, model_for},
     config::{Config, Environment, untrusted_notice},
-    extension::hooks::Hooks,
+    extension::{hooks::Hooks, library::Library},
     permission::{Policy, canonical_tool_name},
     process::{Keepers, Sandbox},
     protocol::{Failure, Options},
@@ -43,8 +44,9 @@ pub struct Parts {
     pub tools: Vec<Arc<dyn Tool>>,
     pub output: Option<Arc<StructuredOutput>>,
     pub hooks: Hooks,
-    /// Names of MCP servers that run inside the host.
-    pub hosted_servers: Vec<String>,
+    pub library: Library,
+    pub role: Role,
+    pub clients: Arc<HttpClients>,
     pub keepers: Arc<Keepers>,
     pub notices: Vec<String>,
 }
@@ -61,6 +63,13 @@ impl Parts {
             Sandbox::probe()
                 .map_err(|error| Failure::invalid_option(format!("--sandbox cannot be enforced here: {error}")))?;
         }
+        let mut policy = Policy::new(&config)?;
+        let mut library = Library::discover(&config, &policy);
+        let role = take_role(&library, &mut policy, &mut config)?;
+        add_output_style(&library, &mut config);
+        notices.extend([&mut library.notices, &mut config.notices].into_iter().flat_map(std::mem::take));
+        let mut hooks = Hooks::default();
+        hooks.add_commands(&config.extensions.hooks)?;
         routing::check(&config.model, &config.env)?;
         let mut provider: Arc<dyn Provider> = match &config.model.replay {
             Some(file) => Arc::new(Replay::load(file, &shared.piped_replay)?),
@@ -69,7 +78,6 @@ impl Parts {
         if let Some(path) = config.model.record.clone() {
             provider = Arc::new(Recorder { provider, path, recordings: shared.recordings.clone() });
         }
-        let policy = Policy::new(&config)?;
         let mut tools = chosen_tools(&config, &mut notices);
         let output = config.json_schema.as_ref().map(StructuredOutput::new).transpose()?.map(Arc::new);
         tools.extend(output.clone().map(|output| output as Arc<dyn Tool>));
@@ -82,21 +90,53 @@ impl Parts {
             provider,
             tools,
             output,
-            hooks: Hooks::default(),
-            hosted_servers: Vec::new(),
+            hooks,
+            library,
+            role,
+            clients: shared.clients.clone(),
             keepers: shared.keepers.clone(),
             notices,
         })
     }
 }
 
-fn chosen_tools(config: &Config, notices: &mut Vec<String>) -> Vec<Arc<dyn Tool>> {
-    let mut tools = tool::built_in();
-    if let Some(names) = &config.tools {
-        let is = |name: &str, tool: &Arc<dyn Tool>| canonical_tool_name(name) == Some(tool.name());
-        let missing = names.iter().filter(|name| !tools.iter().any(|tool| is(name, tool)));
-        notices.extend(missing.map(|name| format!("--tools names {name}, but there is no such tool")));
-        tools.retain(|tool| names.iter().any(|name| is(name, tool)));
+/// `--agent`. Options that are given win over the definition's.
+fn take_role(library: &Library, policy: &mut Policy, config: &mut Config) -> Result<Role, Failure> {
+    let Some(name) = config.extensions.agent.clone() else { return Ok(Role::default()) };
+    let mut role = Role::assume(&name, library, policy, config)?;
+    // Here it is only the first mode, which the host may change.
+    *policy = policy.adjusted(role.ceiling.take(), &[], &[])?;
+    if let Some((_, kind)) = Library::find(&library.agents, &name).filter(|_| !config.model.is_chosen) {
+        let current = routing::model_id(&config.model, None, &config.env);
+        match model_for(kind.definition.model.as_deref(), kind.is_trusted, &current, config) {
+            Ok(model) => config.model.model = Some(model),
+            Err(notice) => config.notices.push(notice),
+        }
     }
+    Ok(role)
+}
+
+fn add_output_style(library: &Library, config: &mut Config) {
+    let name = config.extensions.output_style();
+    match Library::find(&library.output_styles, name) {
+        Some((_, style)) => config.add_to_system_prompt(style),
+        None if name == "default" => {}
+        None => config.notices.push(format!("the output style {name} has no file, and so no effect")),
+    }
+}
+
+fn chosen_tools(config: &Config, notices: &mut Vec<String>) -> Vec<Arc<dyn Tool>> {
+    const MADE_LATER: [&str; 4] = ["Agent", "Skill", "ListMcpResourcesTool", "ReadMcpResourceTool"];
+    let mut tools = tool::built_in();
+    if config.permissions.can_ask() {
+        tools.extend(tool::for_dialogue());
+    }
+    let exists = |name: &str| MADE_LATER.contains(&name) || tools.iter().any(|tool| tool.name() == name);
+    let missing = config.tools.iter().flatten().filter(|name| !canonical_tool_name(name).is_some_and(exists));
+    notices.extend(missing.map(|name| format!("--tools names {name}, but there is no such tool")));
+    tools.retain(|tool| is_chosen(config, tool.name()));
+    // With no way out, the way in would be a trap.
+    let has_exit = tools.iter().any(|tool| tool.name() == "ExitPlanMode");
+    tools.retain(|tool| has_exit || tool.name() != "EnterPlanMode");
     tools
 }

@@ -22,6 +22,17 @@ pub(super) struct Queued {
     pub refusal: Option<Failure>,
 }
 
+impl Queued {
+    /// The turn in which the model hears what subagents in the background have found.
+    pub fn for_reports(model: String) -> Self {
+        let label =
+            PromptLabel { origin: Some(serde_json::json!({"kind": "task-notification"})), ..PromptLabel::default() };
+        let (uuid, host_uuid, content) = Default::default();
+        let input = Input { uuid, host_uuid, content, intent: Intent::HearReports, is_literal: true };
+        Self { label, input, priority: Priority::Later, model, refusal: None }
+    }
+}
+
 /// By priority, and within one in the order sent.
 #[derive(Default)]
 pub(super) struct Queue {

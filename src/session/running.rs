@@ -34,19 +34,10 @@ impl Running {
             joining.iter().for_each(|prompt| outbox.receipt(prompt.label.uuid.as_deref(), PromptState::Started));
             joining.into_iter().map(|prompt| prompt.input).collect()
         });
-        let (halt, tally) = (Halt::default(), Arc::<Mutex<Tally>>::default());
-        let spent_before_usd = ledger.spent_since_opening_usd;
         let mut reasoning = agent.config.model.reasoning;
         reasoning.thinking = ledger.thinking.unwrap_or(reasoning.thinking);
-        let job = Assignment {
-            first_model: prompt.model,
-            fallback: Default::default(),
-            reasoning,
-            spent_before_usd,
-            halt: halt.clone(),
-            tally: tally.clone(),
-            steering,
-        };
+        let job = Arc::new(Assignment::new(prompt.model, reasoning, steering));
+        let (halt, tally) = (job.halt.clone(), job.tally.clone());
         let (agent, rewound) = (agent.clone(), ledger.chores.rewinds_done());
         let task = tokio::spawn(async move {
             rewound.await;
@@ -62,7 +53,7 @@ pub(super) async fn turn_end(running: &mut Option<Running>) -> Option<TurnEnd> {
     Some((&mut running.as_mut()?.task).await.unwrap_or_else(lost))
 }
 
-async fn run(agent: &Agent, conversation: Option<Conversation>, job: &Assignment, input: Input) -> TurnEnd {
+async fn run(agent: &Arc<Agent>, conversation: Option<Conversation>, job: &Arc<Assignment>, input: Input) -> TurnEnd {
     let turn = async {
         let mut conversation = match conversation {
             Some(conversation) => conversation,

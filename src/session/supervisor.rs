@@ -8,11 +8,13 @@ use tokio::{
     time::Instant,
 };
 
-use super::{Parts, actor::Actor, ledger::Ledger, opening, refusal, running::turn_end};
+use super::{
+    Parts, actor::Actor, extension_requests, ledger::Ledger, mirror::Mirrored, opening, refusal, running::turn_end,
+};
 use crate::{
-    agent::{Agent, Conversation, Halt, Outbox},
+    agent::{Agent, Commons, Conversation, Halt, Outbox},
     event::{Command, Control, Event, Sink},
-    extension::mcp::Servers,
+    extension::mcp::{Servers, Surroundings},
     protocol::{ControlReply, Empty, ErrorCode, Failure, HookDetails, HookEvent, SessionState},
     provider::routing,
     support::task::catch_panic,
@@ -43,9 +45,8 @@ pub(super) async fn supervise(parts: Parts, sink: Arc<dyn Sink>, mut commands: C
         ledger.chores.finish().await;
         let (halt, details) = (Halt::default(), || HookDetails { reason: Some("other"), ..HookDetails::default() });
         let _ = tokio::time::timeout(END_HOOK_LIMIT, agent.fire(HookEvent::SessionEnd, &halt, details)).await;
-        agent.servers.close();
         let last_sync = tokio::time::timeout(LAST_SYNC_LIMIT, sync(&agent));
-        let _ = tokio::join!(agent.workspace.close(), last_sync);
+        let _ = tokio::join!(agent.commons.servers.close(), agent.workspace.close(), last_sync);
         outcome
     };
     let outcome = catch_panic(life).await.unwrap_or_else(|panic| Err(crashed(&panic)));
@@ -71,7 +72,23 @@ pub fn refuse(command: Command, failure: &Failure, sink: &dyn Sink) {
 }
 
 async fn open(parts: Parts, sink: Arc<dyn Sink>, ledger: &mut Ledger) -> Result<(Arc<Agent>, Conversation), Failure> {
-    let Parts { config, policy, store, provider, tools, output, hooks, hosted_servers, keepers, mut notices } = parts;
+    let Parts {
+        config,
+        policy,
+        mut store,
+        provider,
+        tools,
+        output,
+        hooks,
+        library,
+        role,
+        keepers,
+        clients,
+        mut notices,
+    } = parts;
+    if config.session_mirror {
+        store = Arc::new(Mirrored { inner: store, sink: sink.clone() });
+    }
     let late = |_| Failure::new(ErrorCode::StoreFailed, "the session did not open within 60 s");
     let journal = tokio::time::timeout(OPENING_LIMIT, opening::journal(&config, &*store)).await.map_err(late)??;
     let mut restored = Conversation::read(&*journal).await?;
@@ -88,25 +105,41 @@ async fn open(parts: Parts, sink: Arc<dyn Sink>, ledger: &mut Ledger) -> Result<
     tracing::debug!(session = %journal.session_id(), cwd = %config.cwd.display(), "session opened");
     let outbox = Arc::new(Outbox::new(sink, journal.session_id(), config.state_frames_hidden));
     let announcer = outbox.clone();
+    let (env, cwd) = (Arc::new(Mutex::new(config.env.clone())), config.cwd.clone());
+    let around = Surroundings { cwd, env: env.clone(), keepers: keepers.clone(), clients, host: outbox.clone() };
+    let commons = Commons {
+        provider,
+        store,
+        servers: Arc::new(Servers::new(around)),
+        policy: Mutex::new(Arc::new(policy)),
+        env,
+        library: Mutex::default(),
+        purse: ledger.purse.clone(),
+        host: outbox.clone(),
+        is_closing: false.into(),
+    };
+    commons.set_library(library);
     let agent = Arc::new(Agent {
+        commons: Arc::new(commons),
+        role,
+        lineage: None,
         workspace: Arc::new(Workspace::new(&config, keepers, move |event| announcer.system(event))),
         outbox,
-        policy: Mutex::new(Arc::new(policy)),
-        env: Mutex::new(config.env.clone()),
         notices: Mutex::new(notices),
+        grants: Mutex::default(),
         context: Mutex::default(),
         is_fresh: true.into(),
         files_fetched: 0.into(),
         own_tools: tools,
         output,
         hooks,
-        servers: Servers::default(),
         journal: Mutex::new(journal),
         config,
-        provider,
-        store,
     });
-    hosted_servers.iter().for_each(|name| agent.servers.add_hosted(name, agent.outbox.clone()));
+    for (name, entry) in &agent.config.extensions.servers {
+        extension_requests::restrict_tools(&agent, name, &entry.config)?;
+        agent.commons.servers.add(name.clone(), entry.clone());
+    }
     agent.workspace.recall(std::mem::take(&mut restored.seen_files));
     let conversation = Conversation::new(restored, &agent);
     Ok((agent, conversation))
@@ -128,6 +161,7 @@ async fn keep_actor_running(
             turn_ended,
             conversation: conversation.take(),
             idle_since: Instant::now(),
+            may_hear_reports: false,
         };
         let Err(panic) = catch_panic(actor.run()).await else { return Ok(()) };
         let failure = crashed(&panic);

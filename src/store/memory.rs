@@ -1,6 +1,6 @@
 //! The journal of a session that leaves nothing on disk.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, sync::Arc};
 
 use async_trait::async_trait;
 use parking_lot::Mutex;
@@ -49,5 +49,9 @@ impl Journal for MemoryJournal {
 
     async fn load_contents(&self, hash: ContentHash) -> Result<Option<Vec<u8>>, Failure> {
         Ok(self.contents.lock().get(&hash).cloned())
+    }
+
+    async fn sidechain(&self, _: &str, _: serde_json::Value) -> Result<Arc<dyn Journal>, Failure> {
+        Ok(Arc::new(Self::new(Some(self.id))))
     }
 }

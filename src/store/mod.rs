@@ -70,6 +70,9 @@ pub trait Journal: Send + Sync {
     async fn save_contents(&self, hash: ContentHash, contents: Vec<u8>) -> Result<(), Failure>;
 
     async fn load_contents(&self, hash: ContentHash) -> Result<Option<Vec<u8>>, Failure>;
+
+    /// A subagent's journal. It is stored and deleted with this one, and is in no listing.
+    async fn sidechain(&self, agent_id: &str, metadata: serde_json::Value) -> Result<Arc<dyn Journal>, Failure>;
 }
 
 #[derive(Debug, Clone)]

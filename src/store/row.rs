@@ -123,6 +123,8 @@ pub struct RowWriter {
     session_id: Uuid,
     cwd: String,
     parent: Option<String>,
+    /// Set in a subagent's journal.
+    pub agent_id: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -133,6 +135,8 @@ struct ChainRow<'a, B> {
     uuid: &'a str,
     parent_uuid: Option<&'a str>,
     is_sidechain: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    agent_id: Option<&'a str>,
     session_id: Uuid,
     timestamp: String,
     cwd: &'a str,
@@ -151,7 +155,7 @@ struct MessageBody<'a, M> {
 
 impl RowWriter {
     pub fn after(restored: &Restored, session_id: Uuid, cwd: &Path) -> Self {
-        Self { session_id, cwd: cwd.to_string_lossy().into_owned(), parent: restored.leaf.clone() }
+        Self { session_id, cwd: cwd.to_string_lossy().into_owned(), parent: restored.leaf.clone(), agent_id: None }
     }
 
     /// The row after which a session goes on from the message `at`. What followed that stays, on a branch of its own.
@@ -221,9 +225,10 @@ impl RowWriter {
     fn link(&mut self, rows: &mut Vec<u8>, kind: &str, uuid: impl ToString, body: impl Serialize) {
         let (uuid, timestamp) = (uuid.to_string(), format!("{:.3}", jiff::Timestamp::now()));
         let (parent_uuid, session_id, cwd) = (self.parent.as_deref(), self.session_id, &self.cwd);
+        let (is_sidechain, agent_id) = (self.agent_id.is_some(), self.agent_id.as_deref());
         json::write_line(
             rows,
-            &ChainRow { kind, uuid: &uuid, parent_uuid, is_sidechain: false, session_id, timestamp, cwd, body },
+            &ChainRow { kind, uuid: &uuid, parent_uuid, is_sidechain, agent_id, session_id, timestamp, cwd, body },
         );
         self.parent = Some(uuid);
     }

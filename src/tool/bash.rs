@@ -74,11 +74,14 @@ impl Tool for Bash {
             let description = text::clip(input.description.as_ref().unwrap_or(&input.command), 200);
             let task = background::start(&input.command, &description, timeout_ms.map(Duration::from_millis), &context)
                 .await?;
-            let text =
-                format!("Started task {}. Its output goes to {}; TaskOutput reads it.", task.id, task.log.display());
+            let text = format!(
+                "Started task {}. Its output goes to {}; TaskOutput reads it.",
+                task.label.id,
+                task.label.log.display()
+            );
             return Ok(ToolOutput::text(
                 text,
-                json!({"stdout": "", "stderr": "", "interrupted": false, "backgroundTaskId": task.id}),
+                json!({"stdout": "", "stderr": "", "interrupted": false, "backgroundTaskId": task.label.id}),
             ));
         }
         let timeout_ms = timeout_ms.unwrap_or(DEFAULT_TIMEOUT_MS);

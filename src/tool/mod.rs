@@ -1,31 +1,40 @@
 //! The tools that a model can call, one file each, and what they share.
 
+mod ask_user_question;
 mod background;
 mod bash;
+mod caller;
 mod capture;
 mod checkpoints;
 mod edit;
 mod file_change;
 mod glob;
 mod grep;
+mod notebook_edit;
+mod plan_mode;
 mod read;
 mod seen;
 mod shell;
 mod structured_output;
 mod task_output;
 mod task_stop;
+mod tasks;
 mod text_file;
+mod todo_write;
 mod walk;
+mod web_fetch;
 mod workspace;
 mod write;
 
 use std::{path::PathBuf, sync::Arc};
 
 use async_trait::async_trait;
+pub use caller::{Caller, Delegation};
 use schemars::{JsonSchema, Schema, generate::SchemaSettings, transform::RecursiveTransform};
 use serde::Deserialize;
 use serde_json::Value;
 pub use structured_output::StructuredOutput;
+pub use tasks::{Task, TaskEnd, TaskLabel};
 use tokio_util::sync::CancellationToken;
 pub use workspace::Workspace;
 
@@ -53,6 +62,10 @@ pub trait Tool: Send + Sync {
         false
     }
 
+    fn runs_side_by_side(&self) -> bool {
+        self.is_read_only()
+    }
+
     /// What a call with this input would do. It has no effects.
     fn access(&self, input: &Value, context: &ToolContext) -> Result<Access, ToolError>;
 
@@ -70,6 +83,18 @@ pub fn built_in() -> Vec<Arc<dyn Tool>> {
         Arc::new(bash::Bash),
         Arc::new(task_output::TaskOutput),
         Arc::new(task_stop::TaskStop),
+        Arc::new(notebook_edit::NotebookEdit),
+        Arc::new(web_fetch::WebFetch),
+        Arc::new(todo_write::TodoWrite),
+    ]
+}
+
+/// These work only where somebody can be asked.
+pub fn for_dialogue() -> Vec<Arc<dyn Tool>> {
+    vec![
+        Arc::new(ask_user_question::AskUserQuestion),
+        Arc::new(plan_mode::EnterPlanMode),
+        Arc::new(plan_mode::ExitPlanMode),
     ]
 }
 
@@ -77,6 +102,7 @@ pub fn built_in() -> Vec<Arc<dyn Tool>> {
 pub struct ToolContext {
     pub workspace: Arc<Workspace>,
     pub journal: Arc<dyn Journal>,
+    pub caller: Arc<dyn Caller>,
     pub call_id: String,
     pub env: Environment,
     pub policy: Arc<Policy>,
@@ -122,13 +148,13 @@ impl ToolContext {
     }
 }
 
-fn parse_input<'a, T: Deserialize<'a>>(input: &'a Value) -> Result<T, ToolError> {
+pub fn parse_input<'a, T: Deserialize<'a>>(input: &'a Value) -> Result<T, ToolError> {
     serde_path_to_error::deserialize(input)
         .map_err(|error| format!("Invalid input: {error}. Check the tool's schema and call it again.").into())
 }
 
 /// A spec whose schema is that of the input type, without what only costs tokens or trips strict servers.
-fn spec_for<Input: JsonSchema>(name: &str, description: &str) -> ToolSpec {
+pub fn spec_for<Input: JsonSchema>(name: &str, description: &str) -> ToolSpec {
     let simplify = RecursiveTransform(|schema: &mut Schema| {
         for key in ["title", "format", "minimum", "default"] {
             schema.remove(key);

@@ -71,6 +71,20 @@ impl Shell {
         }
     }
 
+    /// It starts in `cwd`, has a folder inside this one's, and ends with this one at the latest.
+    pub fn for_subagent(&self, id: &str, cwd: &Path) -> Self {
+        self.scratch_made.store(true, Ordering::Relaxed);
+        Self {
+            keepers: self.keepers.clone(),
+            cwd: Mutex::new(cwd.into()),
+            sandboxed: self.sandboxed,
+            scratch: self.scratch.join(id),
+            scratch_made: AtomicBool::new(false),
+            watchers: TaskTracker::new(),
+            closed: self.closed.child_token(),
+        }
+    }
+
     /// The session's private temporary folder.
     pub fn scratch(&self) -> io::Result<&Path> {
         files::create_private_folder(&self.scratch)?;
@@ -127,6 +141,14 @@ impl Shell {
         Ok(Finished { stdout: stdout.into_text(), stderr: stderr.into_text(), ending })
     }
 
+    /// For a program that has ended: its descendants may run on, if there is room.
+    pub async fn let_linger(&self, child: Child, pipes: Pipes) {
+        if child.is_empty() || self.watchers.len() >= MAX_LINGERING {
+            return self.keepers.release(child).await;
+        }
+        self.watchers.spawn(linger(child, pipes, self.keepers.clone(), self.closed.clone()));
+    }
+
     pub async fn spawn(&self, script: &str, context: &ToolContext) -> io::Result<(Child, Pipes)> {
         let cwd = self.cwd().into_os_string();
         let inherited = context.env.for_children().filter(|(name, _)| !SHELL_TWEAKS.iter().any(|tweak| name == tweak));
@@ -138,7 +160,7 @@ impl Shell {
         }
         let sandbox = self.sandboxed.then(|| Sandbox::new(context.policy.folders(), &context.env));
         let args = vec!["-c".into(), "--".into(), script.into()];
-        self.keepers.spawn(&Job { program: "bash".into(), args, cwd, env, sandbox }).await
+        self.keepers.spawn(&Job { program: "bash".into(), args, cwd, env, sandbox, reads_stdin: false }).await
     }
 }
 

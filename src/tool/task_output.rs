@@ -13,7 +13,7 @@ use crate::{permission::Access, provider::ToolSpec};
 const DEFAULT_WAIT_MS: u64 = 30_000;
 const MAX_WAIT_MS: u64 = 600_000;
 
-const DESCRIPTION: &str = "Get a background command's state, and its output since you last asked.";
+const DESCRIPTION: &str = "Get a background task's state, and its output since you last asked.";
 
 pub(super) struct TaskOutput;
 
@@ -51,6 +51,6 @@ impl Tool for TaskOutput {
         let wait =
             if input.block == Some(false) { 0 } else { input.timeout.unwrap_or(DEFAULT_WAIT_MS).min(MAX_WAIT_MS) };
         let ended = tokio::time::timeout(Duration::from_millis(wait), task.ended.cancelled()).await.is_ok();
-        Ok(ToolOutput::text(task.report(), json!({"task_id": task.id, "running": !ended})))
+        Ok(ToolOutput::text(task.report(), json!({"task_id": task.label.id, "running": !ended})))
     }
 }

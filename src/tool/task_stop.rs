@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::{Tool, ToolContext, ToolError, ToolOutput, parse_input, spec_for};
 use crate::{permission::Access, provider::ToolSpec};
 
-const DESCRIPTION: &str = "Kill a background command, with all that it started.";
+const DESCRIPTION: &str = "Stop a background task, with all that it started.";
 
 pub(super) struct TaskStop;
 
@@ -37,6 +37,6 @@ impl Tool for TaskStop {
     async fn run(&self, input: Value, context: ToolContext) -> Result<ToolOutput, ToolError> {
         let task = context.workspace.tasks.find(&parse_input::<Input>(&input)?.task_id)?;
         task.stop().await;
-        Ok(ToolOutput::text(task.report(), json!({"task_id": task.id})))
+        Ok(ToolOutput::text(task.report(), json!({"task_id": task.label.id})))
     }
 }

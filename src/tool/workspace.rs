@@ -9,38 +9,70 @@ use std::{
 
 use parking_lot::Mutex;
 
-use super::{ToolError, background::Tasks, seen::SeenFiles, shell::Shell};
-use crate::{config::Config, process::Keepers, protocol::SystemEvent, store::ContentHash};
+use super::{ToolError, seen::SeenFiles, shell::Shell, tasks::Tasks};
+use crate::{
+    config::Config,
+    process::{Child, Keepers, Pipes},
+    protocol::SystemEvent,
+    store::ContentHash,
+    support::text,
+};
 
 const MAX_STALE_NAMES: usize = 100;
+const MAX_BESIDE: usize = 256;
 
 pub struct Workspace {
     pub(super) root: PathBuf,
     pub(super) shell: Shell,
-    pub(super) tasks: Tasks,
+    pub tasks: Tasks,
     /// Tells the host of what happens between calls.
-    pub(super) announce: Box<dyn Fn(SystemEvent) + Send + Sync>,
+    announce: Box<dyn Fn(SystemEvent) + Send + Sync>,
     pub(super) seen: SeenFiles,
     /// Files whose contents from before the latest prompt are kept already.
-    pub(super) checkpointed: Mutex<HashSet<PathBuf>>,
+    pub(super) checkpointed: Arc<Mutex<HashSet<PathBuf>>>,
+    pub(super) todos: Mutex<Vec<serde_json::Value>>,
     untold: Mutex<Vec<String>>,
 }
 
 impl Workspace {
     pub fn new(config: &Config, keepers: Arc<Keepers>, announce: impl Fn(SystemEvent) + Send + Sync + 'static) -> Self {
-        let (root, shell) = (config.cwd.clone(), Shell::new(config, keepers));
-        Self {
-            root,
-            shell,
-            tasks: Tasks::default(),
-            announce: Box::new(announce),
-            seen: SeenFiles::default(),
-            checkpointed: Mutex::default(),
-            untold: Mutex::default(),
-        }
+        Self::with(config.cwd.clone(), Shell::new(config, keepers), Box::new(announce))
     }
 
-    /// Kills a background command, and calls `done` once it is gone or if there is no such task.
+    /// It has seen no file, and shares only what a rewind needs.
+    pub fn for_subagent(&self, id: &str, announce: impl Fn(SystemEvent) + Send + Sync + 'static) -> Self {
+        let own = Self::with(self.root.clone(), self.shell.for_subagent(id, &self.root), Box::new(announce));
+        Self { checkpointed: self.checkpointed.clone(), ..own }
+    }
+
+    fn with(root: PathBuf, shell: Shell, announce: Box<dyn Fn(SystemEvent) + Send + Sync>) -> Self {
+        let (tasks, seen, checkpointed, todos, untold) = Default::default();
+        Self { root, shell, tasks, announce, seen, checkpointed, todos, untold }
+    }
+
+    pub fn announce(&self, event: SystemEvent) {
+        (self.announce)(event);
+    }
+
+    pub fn keepers(&self) -> &Keepers {
+        &self.shell.keepers
+    }
+
+    /// Lets the descendants of a program that has ended run until the session ends.
+    pub async fn let_linger(&self, child: Child, pipes: Pipes) {
+        self.shell.let_linger(child, pipes).await;
+    }
+
+    /// Runs `work` until it or the session ends.
+    pub fn run_beside(&self, work: impl Future<Output = ()> + Send + 'static) -> Result<(), String> {
+        if self.shell.watchers.len() >= MAX_BESIDE {
+            return Err(format!("{MAX_BESIDE} things are running beside the turn already"));
+        }
+        self.shell.watchers.spawn(self.shell.closed.clone().run_until_cancelled_owned(work));
+        Ok(())
+    }
+
+    /// Stops a task, and calls `done` once it is gone or if there is no such task.
     pub fn stop_task(&self, id: &str, done: impl FnOnce() + Send + 'static) {
         let Ok(task) = self.tasks.find(id) else { return done() };
         self.shell.watchers.spawn(async move {
@@ -89,10 +121,20 @@ impl Workspace {
         self.checkpointed.lock().clear();
     }
 
-    /// Keeps output that is too large for a result, where the model can read it until the session ends.
-    pub fn save_output(&self, output: &str) -> io::Result<PathBuf> {
-        let path = self.shell.scratch()?.join(format!("output-{}.txt", ContentHash::of(output.as_bytes())));
-        std::fs::write(&path, output).map(|()| path)
+    /// The ends of `output` if it is over `limit`. The whole is then kept where the model can read it.
+    pub fn bounded(&self, output: String, limit: usize) -> String {
+        if output.len() <= limit {
+            return output;
+        }
+        let path = self
+            .shell
+            .scratch()
+            .map(|folder| folder.join(format!("output-{}.txt", ContentHash::of(output.as_bytes()))));
+        let pointer = match path.and_then(|path| std::fs::write(&path, &output).map(|()| path)) {
+            Ok(path) => format!("All of it is in {}.", path.display()),
+            Err(error) => format!("The rest could not be saved: {error}."),
+        };
+        format!("{}\n[{pointer}]", text::clip_middle(&output, limit))
     }
 
     /// It reaches the model with the next request.

@@ -27,7 +27,10 @@ fn initialize_sets_the_workspace_the_model_and_options() {
     assert_eq!(agent.control("initialize", fields)["response"]["ignored_options"], json!(["no_such_option"]));
     let [told] = case.tools(&mut agent, [read("a.txt")]);
     assert_has(told.ok(), "from the other folder");
-    assert_eq!(agent.all("init")[0]["tools"], json!(["Read", "Edit", "Write", "Grep"]));
+    assert_eq!(
+        agent.all("init")[0]["tools"],
+        json!(["Read", "Edit", "Write", "Grep", "NotebookEdit", "WebFetch", "TodoWrite", "Task"])
+    );
     let request = case.model.last().body;
     assert_fields(&request, json!({"model": "claude-haiku-5-5", "max_tokens": 77}));
     assert_eq!(request["system"][0]["text"], "Be\n\nbrief.");

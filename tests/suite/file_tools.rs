@@ -203,13 +203,25 @@ fn a_write_that_changes_nothing_says_so_and_lone_latin_1_letters_read_right() {
 
 #[tokio::test]
 async fn an_interrupted_edit_writes_nothing() {
-    use helmline::tool::{ToolContext, Workspace};
+    use helmline::tool::{Caller, Delegation, ToolContext, ToolError, ToolOutput, Workspace};
+    struct NoTurn;
+    #[async_trait::async_trait]
+    impl Caller for NoTurn {
+        async fn delegate(&self, _: String, _: Delegation, _: String) -> Result<ToolOutput, ToolError> {
+            unreachable!()
+        }
+        async fn use_skill(&self, _: &str, _: &str) -> Result<String, ToolError> {
+            unreachable!()
+        }
+        fn set_planning(&self, _: bool) {}
+    }
     let case = Case::new();
     let (parts, cancel) = (case.parts(json!({})), tokio_util::sync::CancellationToken::new());
     let workspace = Workspace::new(&parts.config, parts.keepers, drop).into();
     let context = ToolContext {
         workspace,
         journal: std::sync::Arc::new(helmline::store::MemoryJournal::new(None)),
+        caller: std::sync::Arc::new(NoTurn),
         call_id: String::new(),
         env: parts.config.env,
         policy: parts.policy.into(),

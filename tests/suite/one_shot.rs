@@ -138,7 +138,7 @@ fn a_list_takes_further_tools_and_leaves_the_prompt() {
     let case = Case::new();
     case.model.otherwise(|_| text("fine"));
     for (flags, prompt, tools) in [
-        (&["--disallowed-tools", "Bash", "Write", "review this"][..], "review this", 4),
+        (&["--disallowed-tools", "Bash", "Write", "review this"][..], "review this", 8),
         (&["--tools", "Read,Grep", "Write tests"], "Write tests", 2),
         (&["--tools=Read Grep", "--tools", "Bash", "hello"], "hello", 3),
         (&["--tools", "Read", "--", "Edit"], "Edit", 1),

@@ -36,7 +36,10 @@ fn the_tool_set_follows_tools_and_deny_rules() {
     for (flags, expected) in [
         (&["--tools", "read,Grep"][..], json!(["Read", "Grep"])),
         (&["--tools="], json!([])),
-        (&["--tools", "default", "--disallowed-tools", "Bash", "Write"], json!(["Read", "Edit", "Glob", "Grep"])),
+        (
+            &["--tools", "default", "--disallowed-tools", "Bash", "Write"],
+            json!(["Read", "Edit", "Glob", "Grep", "NotebookEdit", "WebFetch", "TodoWrite", "Task"]),
+        ),
     ] {
         let case = Case::new();
         let mut agent = case.start(&[flags, &["--dangerously-skip-permissions"]].concat());

@@ -56,12 +56,12 @@ fn a_now_prompt_cuts_in_ahead_of_the_queue() {
     case.model.script([text("half said").stalled(), text("urgent answer"), text("later answer")]);
     agent.prompt("first");
     agent.first_delta();
-    agent.prompt("later");
+    agent.prompt("unhurried");
     agent.prompt_with("urgent", json!({"priority": "now"}));
     let cut = json!({"subtype": "success", "is_error": false, "terminal_reason": "aborted_streaming", "error_code": null, "result": "half "});
     assert_fields(&agent.result(), cut);
     agent.finish();
-    assert_eq!(["urgent", "later"].map(|words| case.model.seen()[1].raw.contains(words)), [true, false]);
+    assert_eq!(["urgent", "unhurried"].map(|words| case.model.seen()[1].raw.contains(words)), [true, false]);
     assert_eq!(agent.all("result").len(), 3);
 }
 

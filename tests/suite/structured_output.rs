@@ -50,7 +50,7 @@ fn any_schema_works_in_one_shot_and_a_bad_one_is_a_usage_error() {
     case.model.script([answer(json!({"value": ["c"]})), answer(json!({"value": ["a"]}))]);
     assert_eq!(case.run(&["-p", "go", "--json-schema", &list]).stdout, "[\"a\"]\n");
     let tools = case.model.last().body["tools"].take();
-    assert!(tools.as_array().unwrap().last().unwrap()["input_schema"]["$defs"]["word"].is_object());
+    assert!(tools.as_array().unwrap().iter().find(|tool| tool["name"] == "StructuredOutput").unwrap()["input_schema"]["$defs"]["word"].is_object());
     for schema in ["{", r#"{"type": "nope"}"#, &json!({"$ref": format!("{}/schema", case.model.url)}).to_string()] {
         assert_eq!(case.run(&["-p", "go", "--json-schema", schema]).code, 2, "{schema}");
     }

@@ -123,6 +123,10 @@ impl Journal for Watched {
         self.rows.session_id()
     }
 
+    async fn sidechain(&self, agent_id: &str, metadata: Value) -> Result<Arc<dyn Journal>, Failure> {
+        self.rows.sidechain(agent_id, metadata).await
+    }
+
     async fn read(&self) -> Result<Vec<u8>, Failure> {
         self.reads.fetch_add(1, Ordering::Relaxed);
         self.rows.read().await

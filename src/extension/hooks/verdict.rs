@@ -22,6 +22,7 @@ pub struct Verdict {
     pub updated_input: Option<Value>,
     pub updated_output: Option<Value>,
     pub approval: Option<Approval>,
+    pub session_title: Option<String>,
 }
 
 impl Verdict {
@@ -47,6 +48,7 @@ impl Verdict {
         self.notices.extend(bounded(output.system_message));
         self.updated_input = specific.updated_input.or(self.updated_input.take());
         self.updated_output = specific.updated_tool_output.or(self.updated_output.take());
+        self.session_title = specific.session_title.or(self.session_title.take());
         if !matches!(self.approval, Some(Approval::Deny { .. })) {
             self.approval = specific.decision.or(self.approval.take());
         }

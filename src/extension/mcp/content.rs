@@ -5,7 +5,6 @@ use serde_json::{Value, json};
 use crate::{
     history::image,
     protocol::{Block, Content, MediaSource},
-    support::text,
     tool::{ToolError, ToolOutput, Workspace},
 };
 
@@ -15,6 +14,12 @@ const MAX_IMAGE_BYTES: usize = 820 << 10;
 
 pub(super) fn to_output(result: Value, workspace: &Workspace) -> Result<ToolOutput, ToolError> {
     let (mut texts, mut images, mut room) = (Vec::<String>::new(), Vec::new(), MAX_IMAGE_BYTES);
+    let mut add_image =
+        |data: &Value, texts: &mut Vec<String>| match fitted_image(data.as_str().unwrap_or_default().into(), &mut room)
+        {
+            Ok(image) => images.push(image),
+            Err(reason) => texts.push(format!("[An image was left out: {reason}.]")),
+        };
     for item in result["content"].as_array().into_iter().flatten() {
         let string = |value: &Value| value.as_str().map(str::to_owned);
         match (
@@ -22,17 +27,17 @@ pub(super) fn to_output(result: Value, workspace: &Workspace) -> Result<ToolOutp
             string(&item["text"]).or_else(|| string(&item["resource"]["text"])),
         ) {
             (_, Some(text)) => texts.push(text),
-            ("image", _) => match fitted_image(string(&item["data"]).unwrap_or_default(), &mut room) {
-                Ok(image) => images.push(image),
-                Err(reason) => texts.push(format!("[An image was left out: {reason}.]")),
-            },
+            ("image", _) => add_image(&item["data"], &mut texts),
+            ("resource", _) if item["resource"]["mimeType"].as_str().is_some_and(|kind| kind.starts_with("image/")) => {
+                add_image(&item["resource"]["blob"], &mut texts);
+            }
             ("resource_link", _) => texts.push(format!("[A link to the resource {}]", item["uri"])),
             (kind, _) => texts.push(format!("[Content of the kind {kind} was left out.]")),
         }
     }
     // A server should repeat its structured content as text, but some do not.
     texts.extend(result.get("structuredContent").filter(|_| texts.is_empty()).map(Value::to_string));
-    let text = bounded(texts.join("\n"), workspace);
+    let text = workspace.bounded(texts.join("\n"), MAX_TEXT_BYTES);
     if result["isError"] == true {
         return Err(text.into());
     }
@@ -51,15 +56,4 @@ fn fitted_image(data: String, room: &mut usize) -> Result<Block, String> {
         *room = room.checked_sub(data.len()).ok_or("the result's images are too large together")?;
     }
     Ok(block)
-}
-
-fn bounded(text: String, workspace: &Workspace) -> String {
-    if text.len() <= MAX_TEXT_BYTES {
-        return text;
-    }
-    let pointer = match workspace.save_output(&text) {
-        Ok(path) => format!("All of it is in {}.", path.display()),
-        Err(error) => format!("The rest could not be saved: {error}."),
-    };
-    format!("{}\n[{pointer}]", text::clip_middle(&text, MAX_TEXT_BYTES))
 }

@@ -7,12 +7,14 @@ use rmcp::{
     service::{RxJsonRpcMessage, TxJsonRpcMessage},
     transport::Transport,
 };
-use serde_json::{Value, json};
-use tokio::task::{AbortHandle, JoinSet};
+use serde_json::Value;
+use tokio::{
+    sync::mpsc,
+    task::{AbortHandle, JoinSet},
+};
 
+use super::client::{error_response, read_message};
 use crate::{event::Asker, protocol::AgentRequest};
-
-const INTERNAL_ERROR: i32 = -32603;
 
 pub(super) struct HostTransport {
     server_name: String,
@@ -20,22 +22,39 @@ pub(super) struct HostTransport {
     /// Each gives the request's id and its response. A notification has no id.
     exchanges: JoinSet<(Value, Result<Value, String>)>,
     by_id: HashMap<String, AbortHandle>,
+    unasked: mpsc::Receiver<Value>,
 }
 
 impl HostTransport {
-    pub fn new(server_name: &str, host: Arc<dyn Asker>) -> Self {
-        Self { server_name: server_name.into(), host, exchanges: JoinSet::new(), by_id: HashMap::new() }
+    pub fn new(server_name: &str, host: Arc<dyn Asker>, unasked: mpsc::Receiver<Value>) -> Self {
+        Self { server_name: server_name.into(), host, exchanges: JoinSet::new(), by_id: HashMap::new(), unasked }
     }
 
     fn start(&mut self, message: Value) {
         if message["method"] == "notifications/cancelled" {
             self.by_id.remove(&message["params"]["requestId"].to_string()).iter().for_each(AbortHandle::abort);
         }
-        let (id, host) = (message["id"].clone(), self.host.clone());
+        // Our response to a request of the server's has an id too, and gets no answer.
+        let id = if message["method"].is_null() { Value::Null } else { message["id"].clone() };
+        let host = self.host.clone();
         let (key, request) =
             (id.to_string(), AgentRequest::McpMessage { server_name: self.server_name.clone(), message });
         let exchange = self.exchanges.spawn(async move { (id, host.ask(request).await) });
         self.by_id.insert(key, exchange);
+    }
+
+    fn response(&mut self, id: Value, answer: Result<Value, String>) -> Option<RxJsonRpcMessage<RoleClient>> {
+        self.by_id.remove(&id.to_string());
+        match answer.map(|mut answer| answer.get_mut("mcp_response").map(Value::take)) {
+            _ if id.is_null() => None,
+            Ok(Some(Value::Object(mut response))) => {
+                // Under another id it would never reach the request that waits for it.
+                response.insert("id".into(), id);
+                read_message(response.into())
+            }
+            Ok(_) => error_response(id, "it has no mcp_response".into()),
+            Err(reason) => error_response(id, reason),
+        }
     }
 }
 
@@ -48,25 +67,14 @@ impl Transport<RoleClient> for HostTransport {
 
     async fn receive(&mut self) -> Option<RxJsonRpcMessage<RoleClient>> {
         loop {
-            let Some(ended) = self.exchanges.join_next().await else { return std::future::pending().await };
-            let Some((id, answer)) = ended.ok().filter(|(id, _)| !id.is_null()) else { continue };
-            self.by_id.remove(&id.to_string());
-            let parse = |mut answer: Value| {
-                let mut response = answer
-                    .get_mut("mcp_response")
-                    .map(Value::take)
-                    .filter(Value::is_object)
-                    .ok_or("it has no mcp_response")?;
-                // Under another id it would never reach the request that waits for it.
-                response["id"] = id.clone();
-                serde_json::from_value(response).map_err(|error| error.to_string())
+            let message = tokio::select! {
+                Some(ended) = self.exchanges.join_next() => ended.ok().and_then(|(id, answer)| self.response(id, answer)),
+                Some(message) = self.unasked.recv() => read_message(message),
+                else => return None,
             };
-            let as_error = |reason: String| {
-                serde_json::from_value(
-                    json!({"jsonrpc": "2.0", "id": id, "error": {"code": INTERNAL_ERROR, "message": reason}}),
-                )
-            };
-            return answer.and_then(parse).or_else(as_error).ok();
+            if message.is_some() {
+                return message;
+            }
         }
     }
 

@@ -1,124 +1,211 @@
-//! A session's MCP servers. They connect side by side, and nothing but the first request to a model waits for them.
+//! A session's MCP servers. They connect side by side, and nothing but a turn's first request waits for them.
 
+mod client;
+mod connection;
 mod content;
 mod host_transport;
+mod http_transport;
+mod prompts;
 mod remote_tool;
+mod resources;
+mod server;
+mod stdio_transport;
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 
-use host_transport::HostTransport;
+use connection::Offer;
 use parking_lot::Mutex;
-use remote_tool::RemoteTool;
-use rmcp::{
-    RoleClient, ServiceExt,
-    model::{ClientCapabilities, ClientConfig, Implementation, ProtocolVersion},
-    service::RunningService,
+pub use prompts::Prompt;
+use serde_json::Value;
+use server::Server;
+use tokio_util::task::TaskTracker;
+
+use crate::{
+    config::{Environment, mcp::ServerEntry},
+    event::Asker,
+    process::Keepers,
+    protocol::{ErrorCode, Failure, McpChanges, McpScope, McpServerState, McpServerStatus, McpServers},
+    provider::HttpClients,
+    tool::Tool,
 };
-use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
 
-use crate::{event::Asker, protocol::McpServerState, tool::Tool};
+const MAX_SERVERS: usize = 256;
 
-const CONNECT_LIMIT: Duration = Duration::from_secs(30);
-
-#[derive(Default)]
-pub struct Servers(Mutex<Vec<Server>>);
-
-struct Server {
-    name: String,
-    state: Arc<Mutex<State>>,
-    /// Fires when connecting has succeeded or failed.
-    settled: CancellationToken,
-    _connecting: AbortOnDropHandle<()>,
+/// What a server needs of its session.
+pub struct Surroundings {
+    pub cwd: PathBuf,
+    pub env: Arc<Mutex<Environment>>,
+    pub keepers: Arc<Keepers>,
+    pub clients: Arc<HttpClients>,
+    pub host: Arc<dyn Asker>,
 }
 
-#[derive(Default)]
-struct State {
-    connection: Option<Result<Connection, String>>,
+pub struct Servers {
+    all: Mutex<BTreeMap<String, Server>>,
+    around: Arc<Surroundings>,
+    lives: TaskTracker,
     /// For the user, and not yet passed on.
-    warnings: Vec<String>,
-}
-
-struct Connection {
-    _service: RunningService<RoleClient, ClientConfig>,
-    tools: Vec<Arc<RemoteTool>>,
+    warnings: Arc<Mutex<Vec<String>>>,
 }
 
 impl Servers {
-    /// Adds a server that runs inside the host, and is reached through `mcp_message`.
-    pub fn add_hosted(&self, name: &str, host: Arc<dyn Asker>) {
-        let (state, settled) = (Arc::<Mutex<State>>::default(), CancellationToken::new());
-        let (server, shared, done) = (name.to_owned(), state.clone(), settled.clone().drop_guard());
-        let connecting = tokio::spawn(async move {
-            let (_done, mut warnings) = (done, Vec::new());
-            let connection =
-                tokio::time::timeout(CONNECT_LIMIT, connect(&server, HostTransport::new(&server, host), &mut warnings))
-                    .await;
-            let connection = connection.unwrap_or_else(|_| Err(format!("it did not answer within {CONNECT_LIMIT:?}")));
-            warnings
-                .extend(connection.as_ref().err().map(|reason| format!("the MCP server {server} failed: {reason}")));
-            *shared.lock() = State { connection: Some(connection), warnings };
-        });
-        self.0.lock().push(Server {
-            name: name.into(),
-            state,
-            settled,
-            _connecting: AbortOnDropHandle::new(connecting),
-        });
+    pub fn new(around: Surroundings) -> Self {
+        Self::within(Arc::new(around))
+    }
+
+    /// An empty set in the same session, for a subagent's own servers.
+    pub fn sibling(&self) -> Self {
+        Self::within(self.around.clone())
+    }
+
+    fn within(around: Arc<Surroundings>) -> Self {
+        Self { all: Mutex::default(), around, lives: TaskTracker::new(), warnings: Arc::default() }
+    }
+
+    /// Starts to connect. A server of the same name is stopped.
+    pub fn add(&self, name: String, entry: ServerEntry) {
+        if self.all.lock().len() >= MAX_SERVERS {
+            return self.warnings.lock().push(format!("the MCP server {name} is left out: {MAX_SERVERS} is the limit"));
+        }
+        let mut server = Server::new(name.clone(), entry);
+        server.start(self);
+        self.all.lock().insert(name, server);
+    }
+
+    /// Replaces the servers that the host has added, at once. The future waits until the new ones have connected.
+    pub fn replace_dynamic(self: &Arc<Self>, wanted: McpServers) -> impl Future<Output = McpChanges> + use<> {
+        let mut changes = McpChanges::default();
+        let goes =
+            |name: &String, server: &mut Server| server.entry.scope == McpScope::Dynamic && !wanted.contains_key(name);
+        changes.removed = self.all.lock().extract_if(.., goes).map(|(name, _)| name).collect();
+        for (name, config) in wanted {
+            let known = self.all.lock().get(&name).map(|server| server.entry.clone());
+            if known.is_none_or(|known| known.config != config) {
+                self.add(name.clone(), ServerEntry::new(McpScope::Dynamic, config));
+                changes.added.push(name);
+            }
+        }
+        let servers = self.clone();
+        async move {
+            for name in &changes.added {
+                changes
+                    .errors
+                    .extend(servers.connected(name).await.err().map(|failure| (name.clone(), failure.message)));
+            }
+            changes
+        }
+    }
+
+    pub fn reconnect(&self, name: &str) -> Result<(), Failure> {
+        self.with(name, |server| server.start(self))
+    }
+
+    pub fn toggle(&self, name: &str, enabled: bool) -> Result<(), Failure> {
+        self.with(name, |server| match (enabled, server.offer()) {
+            (false, _) => server.disable(),
+            (true, None) => server.start(self),
+            (true, Some(_)) => {}
+        })
+    }
+
+    /// Passes on what a server inside the host sends unasked.
+    pub fn deliver(&self, name: &str, message: Value) -> Result<(), Failure> {
+        self.with(name, |server| server.deliver(message))?
+    }
+
+    /// Waits while it connects. The failure says why it is not connected.
+    pub async fn connected(&self, name: &str) -> Result<(), Failure> {
+        self.offer_of(name).await.map(drop)
     }
 
     pub async fn settled(&self) {
-        let pending: Vec<CancellationToken> = self.0.lock().iter().map(|server| server.settled.clone()).collect();
-        for server in pending {
-            server.cancelled().await;
-        }
+        let waits: Vec<_> = self.all.lock().values().map(Server::outcome).collect();
+        futures_util::future::join_all(waits).await;
     }
 
     pub fn tools(&self) -> Vec<Arc<dyn Tool>> {
         let mut tools: Vec<Arc<dyn Tool>> = Vec::new();
-        for server in &*self.0.lock() {
-            if let Some(Ok(connection)) = &server.state.lock().connection {
-                tools.extend(connection.tools.iter().map(|tool| tool.clone() as Arc<dyn Tool>));
-            }
+        let offers = self.offers();
+        for tool in offers.iter().flat_map(|offer| &offer.tools) {
+            // The server `a` with the tool `b__c` and the server `a__b` with the tool `c` give one name.
+            let is_taken =
+                tool.name().matches("__").count() > 2 && tools.iter().any(|known| known.name() == tool.name());
+            tools.extend((!is_taken).then(|| tool.clone() as Arc<dyn Tool>));
         }
         tools
     }
 
-    pub fn states(&self) -> Vec<McpServerState> {
-        let state = |server: &Server| {
-            let status = match server.state.lock().connection {
-                None => "pending",
-                Some(Ok(_)) => "connected",
-                Some(Err(_)) => "failed",
-            };
-            McpServerState { name: server.name.clone(), status: status.into() }
+    /// Calls a tool for ourselves, and returns its text whole.
+    pub async fn consult(&self, name: &str, input: Value) -> Result<String, String> {
+        let offers = self.offers();
+        let tool = offers
+            .iter()
+            .flat_map(|offer| &offer.tools)
+            .find(|tool| tool.name() == name || tool.original_name() == Some(name));
+        let result = tool
+            .ok_or_else(|| format!("no connected server has {name}"))?
+            .call(input)
+            .await
+            .map_err(|error| error.0)?;
+        let text = result["content"][0]["text"].as_str().unwrap_or_default().to_owned();
+        if result["isError"] == true {
+            Err(format!("{name} failed ({})", crate::support::text::clip(&text, 500)))
+        } else {
+            Ok(text)
+        }
+    }
+
+    /// For the tools that list and read resources.
+    pub fn resource_tools(self: &Arc<Self>) -> Vec<Arc<dyn Tool>> {
+        if self.offers().iter().any(|offer| offer.has_resources) { resources::tools(self) } else { Vec::new() }
+    }
+
+    pub fn prompts(&self) -> Vec<Prompt> {
+        self.offers().iter().flat_map(|offer| offer.prompts.clone()).collect()
+    }
+
+    /// What the servers say about how to use them.
+    pub fn instructions(&self) -> Vec<String> {
+        let told = |offer: &Arc<Offer>| {
+            Some(format!("The MCP server {} says:\n\n{}", offer.server, offer.instructions.as_ref()?))
         };
-        self.0.lock().iter().map(state).collect()
+        self.offers().iter().filter_map(told).collect()
+    }
+
+    pub fn states(&self) -> Vec<McpServerState> {
+        self.all
+            .lock()
+            .iter()
+            .map(|(name, server)| McpServerState { name: name.clone(), status: server.state() })
+            .collect()
+    }
+
+    pub fn statuses(&self) -> Vec<McpServerStatus> {
+        self.all.lock().values().map(Server::status).collect()
     }
 
     pub fn take_warnings(&self) -> Vec<String> {
-        self.0.lock().iter().flat_map(|server| std::mem::take(&mut server.state.lock().warnings)).collect()
+        std::mem::take(&mut self.warnings.lock())
     }
 
-    pub fn close(&self) {
-        self.0.lock().clear();
+    /// Stops them all, and waits until their processes are gone.
+    pub async fn close(&self) {
+        self.all.lock().clear();
+        self.lives.close();
+        self.lives.wait().await;
     }
-}
 
-async fn connect(name: &str, transport: HostTransport, warnings: &mut Vec<String>) -> Result<Connection, String> {
-    let client = ClientConfig::new(ClientCapabilities::default(), Implementation::new("helmline", crate::VERSION))
-        .with_protocol_version(ProtocolVersion::LATEST_WITH_INITIALIZE);
-    let service = client.serve(transport).await.map_err(|error| error.to_string())?;
-    let listed = service.list_all_tools().await.map_err(|error| format!("it did not list its tools: {error}"))?;
-    let mut tools: Vec<Arc<RemoteTool>> = Vec::new();
-    for tool in listed {
-        let own_name = tool.name.clone();
-        match RemoteTool::new(name, tool, service.peer().clone()) {
-            Ok(tool) if tools.iter().all(|known| known.name() != tool.name()) => tools.push(Arc::new(tool)),
-            skipped => warnings.push(format!(
-                "the tool {own_name} of {name} is left out: {}",
-                skipped.err().unwrap_or("it is listed twice")
-            )),
-        }
+    fn offers(&self) -> Vec<Arc<Offer>> {
+        self.all.lock().values().filter_map(Server::offer).collect()
     }
-    Ok(Connection { _service: service, tools })
+
+    async fn offer_of(&self, name: &str) -> Result<Arc<Offer>, Failure> {
+        let outcome = self.with(name, |server| server.outcome())?.await;
+        outcome.map_err(|reason| Failure::new(ErrorCode::McpFailed, format!("the MCP server {name} {reason}")))
+    }
+
+    fn with<T>(&self, name: &str, change: impl FnOnce(&mut Server) -> T) -> Result<T, Failure> {
+        let unknown = || Failure::invalid_option(format!("there is no MCP server named {name:?}"));
+        self.all.lock().get_mut(name).map(change).ok_or_else(unknown)
+    }
 }

@@ -7,7 +7,7 @@ use rmcp::{
     Peer, RoleClient,
     model::{
         self, CallToolRequest, CallToolRequestParams, CancelledNotificationParam, ClientRequest, RequestId,
-        ServerResult,
+        ServerResult, ToolAnnotations,
     },
     service::PeerRequestOptions,
 };
@@ -16,12 +16,12 @@ use serde_json::{Value, json};
 use super::content;
 use crate::{
     permission::Access,
+    protocol::McpToolInfo,
     provider::ToolSpec,
     support::{task::blocking, text},
     tool::{Tool, ToolContext, ToolError, ToolOutput},
 };
 
-const CALL_LIMIT: Duration = Duration::from_secs(3600);
 /// The shortest limit among the APIs.
 const MAX_NAME_BYTES: usize = 64;
 const MAX_DESCRIPTION_BYTES: usize = 8 << 10;
@@ -31,13 +31,19 @@ pub(super) struct RemoteTool {
     /// As the server knows it.
     own_name: String,
     full_name: String,
-    is_read_only: bool,
+    annotations: ToolAnnotations,
+    call_limit: Duration,
     peer: Peer<RoleClient>,
 }
 
 impl RemoteTool {
     /// The error says why no provider would take it.
-    pub fn new(server: &str, tool: model::Tool, peer: Peer<RoleClient>) -> Result<Self, &'static str> {
+    pub fn new(
+        server: &str,
+        tool: model::Tool,
+        peer: Peer<RoleClient>,
+        call_limit: Duration,
+    ) -> Result<Self, &'static str> {
         let mut schema = (*tool.input_schema).clone();
         if schema.get("type").is_some_and(|kind| kind != "object")
             || ["oneOf", "anyOf", "allOf"].iter().any(|key| schema.contains_key(*key))
@@ -47,20 +53,58 @@ impl RemoteTool {
         schema.entry("type").or_insert("object".into());
         schema.entry("properties").or_insert(json!({}));
         let full_name = format!("mcp__{server}__{}", tool.name);
+        // Hosts' rules expect a server such as `plugin:a:b` as `plugin_a_b`, with no hash.
+        let name = legal_name(&format!("mcp__{}__{}", plain_name(server), tool.name));
         let description = text::clip(tool.description.as_deref().unwrap_or_default(), MAX_DESCRIPTION_BYTES).into();
         Ok(Self {
-            spec: ToolSpec { name: legal_name(&full_name), description, input_schema: schema.into() },
-            is_read_only: tool.annotations.and_then(|annotations| annotations.read_only_hint) == Some(true),
+            spec: ToolSpec { name, description, input_schema: schema.into() },
+            annotations: tool.annotations.unwrap_or_default(),
+            call_limit,
             own_name: tool.name.into(),
             full_name,
             peer,
         })
     }
+
+    /// Dropping the future cancels the call.
+    pub async fn call(&self, input: Value) -> Result<Value, ToolError> {
+        let Value::Object(arguments) = input else { return Err("The input must be a JSON object.".into()) };
+        let failed = |error: rmcp::ServiceError| ToolError(format!("The call failed: {error}."));
+        let request = CallToolRequest::new(CallToolRequestParams::new(self.own_name.clone()).with_arguments(arguments));
+        let options = PeerRequestOptions::with_timeout(self.call_limit);
+        let pending = self
+            .peer
+            .send_cancellable_request(ClientRequest::CallToolRequest(request), options)
+            .await
+            .map_err(failed)?;
+        let mut open = OpenCall { peer: self.peer.clone(), id: Some(pending.id.clone()) };
+        let response = pending.await_response().await;
+        open.id = None;
+        let ServerResult::CallToolResult(result) = response.map_err(failed)? else {
+            return Err("The server's answer is no tool result.".into());
+        };
+        Ok(json!(result))
+    }
+
+    pub fn info(&self) -> McpToolInfo {
+        let hints = &self.annotations;
+        let hints = [
+            ("readOnly", hints.read_only_hint),
+            ("destructive", hints.destructive_hint),
+            ("openWorld", hints.open_world_hint),
+        ];
+        let annotations = hints.into_iter().filter_map(|(name, hint)| Some((name, hint?))).collect();
+        McpToolInfo { name: self.own_name.clone(), annotations }
+    }
+}
+
+pub(super) fn plain_name(name: &str) -> String {
+    name.replace(|c: char| !c.is_ascii_alphanumeric() && c != '_' && c != '-', "_")
 }
 
 /// A name that had to change ends in a hash of the original, so that it is stable and meets no other.
 fn legal_name(full_name: &str) -> String {
-    let mut name = full_name.replace(|c: char| !c.is_ascii_alphanumeric() && c != '_' && c != '-', "_");
+    let mut name = plain_name(full_name);
     if name != full_name || name.len() > MAX_NAME_BYTES {
         let suffix = format!("_{:08x}", xxhash_rust::xxh3::xxh3_64(full_name.as_bytes()) as u32);
         name.truncate(MAX_NAME_BYTES - suffix.len());
@@ -85,7 +129,7 @@ impl Tool for RemoteTool {
 
     /// The server's word is enough to run calls side by side. It allows nothing.
     fn is_read_only(&self) -> bool {
-        self.is_read_only
+        self.annotations.read_only_hint == Some(true)
     }
 
     fn access(&self, input: &Value, _: &ToolContext) -> Result<Access, ToolError> {
@@ -93,23 +137,9 @@ impl Tool for RemoteTool {
     }
 
     async fn run(&self, input: Value, context: ToolContext) -> Result<ToolOutput, ToolError> {
-        let Value::Object(arguments) = input else { return Err("The input must be a JSON object.".into()) };
-        let failed = |error: rmcp::ServiceError| ToolError(format!("The call failed: {error}."));
-        let request = CallToolRequest::new(CallToolRequestParams::new(self.own_name.clone()).with_arguments(arguments));
-        let options = PeerRequestOptions::with_timeout(CALL_LIMIT);
-        let pending = self
-            .peer
-            .send_cancellable_request(ClientRequest::CallToolRequest(request), options)
-            .await
-            .map_err(failed)?;
-        let mut open = OpenCall { peer: self.peer.clone(), id: Some(pending.id.clone()) };
-        let response = context.cancel.run_until_cancelled(pending.await_response()).await;
-        let response = response.ok_or("Interrupted. The call may have done part of its work.")?;
-        open.id = None;
-        let ServerResult::CallToolResult(result) = response.map_err(failed)? else {
-            return Err("The server's answer is no tool result.".into());
-        };
-        blocking(move || content::to_output(json!(result), &context.workspace)).await
+        let result = context.cancel.run_until_cancelled(self.call(input)).await;
+        let result = result.ok_or("Interrupted. The call may have done part of its work.")??;
+        blocking(move || content::to_output(result, &context.workspace)).await
     }
 }
 

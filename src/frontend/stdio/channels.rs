@@ -96,6 +96,15 @@ impl Channels {
             }),
         };
         match outcome {
+            // If the launch's session cannot open, the process ends. Those SDKs then read the cause from its result,
+            // and would raise a bare error for a reply.
+            Ok(())
+                if channel.is_none()
+                    && self.shared.env.launched_by_claude_sdk()
+                    && config::choose_a_session(&self.launch) =>
+            {
+                self.send(channel, Command::Control(Control::Describe, reply.unless_failed())).await;
+            }
             Ok(()) => self.send(channel, Command::Control(Control::Describe, reply)).await,
             Err(failure) => reply.send(Err(failure)),
         }

@@ -141,6 +141,9 @@ impl Process {
             HostRequest::Store(request) => {
                 return self.channels.send(channel, Command::Control(Control::Store(request), reply)).await;
             }
+            HostRequest::Mcp(request) => {
+                return self.channels.send(channel, Command::Control(Control::Mcp(request), reply)).await;
+            }
             HostRequest::Unknown => {
                 return reply.send(Err(Failure::new(ErrorCode::UnsupportedRequest, "unsupported control request")));
             }
@@ -158,6 +161,7 @@ impl Process {
             }
             SessionRequest::SetPermissionMode { mode } => Control::SetPermissionMode(mode),
             SessionRequest::StopTask { task_id } => Control::StopTask(task_id),
+            SessionRequest::ReloadSkills => Control::ReloadSkills,
             SessionRequest::EndSession if channel.is_some() => Control::End(ended()),
             SessionRequest::EndSession | SessionRequest::Close => {
                 self.farewell = Some(reply);

@@ -4,6 +4,7 @@
 mod arguments;
 mod command;
 mod path;
+mod subject;
 
 use std::path::Path;
 
@@ -12,6 +13,8 @@ pub(super) use command::{CommandPattern, Fit};
 pub(super) use path::PathMatcher;
 use path::PathPattern;
 use serde_json::Value;
+use subject::SubjectPattern;
+pub use subject::domain_subject;
 
 use crate::{
     config::RuleText,
@@ -20,7 +23,7 @@ use crate::{
 };
 
 /// Tool names that stream-json hosts use, whether or not this build has the tool.
-const KNOWN_TOOLS: [&str; 22] = [
+const KNOWN_TOOLS: [&str; 23] = [
     "Agent",
     "AskUserQuestion",
     "Bash",
@@ -30,11 +33,12 @@ const KNOWN_TOOLS: [&str; 22] = [
     "ExitPlanMode",
     "Glob",
     "Grep",
+    "ListMcpResourcesTool",
     "MultiEdit",
     "NotebookEdit",
     "Read",
+    "ReadMcpResourceTool",
     "Skill",
-    "Task",
     "TaskCreate",
     "TaskOutput",
     "TaskStop",
@@ -45,11 +49,18 @@ const KNOWN_TOOLS: [&str; 22] = [
     "Write",
 ];
 
-const OTHER_SPELLINGS: [(&str, &str); 3] = [("read_file", "Read"), ("write_file", "Write"), ("edit_file", "Edit")];
+const OTHER_SPELLINGS: [(&str, &str); 4] =
+    [("Task", "Agent"), ("read_file", "Read"), ("write_file", "Write"), ("edit_file", "Edit")];
 
 /// A rule on the first tool also covers the second.
-const COVERED_TOOLS: [(&str, &str); 5] =
-    [("Read", "Grep"), ("Read", "Glob"), ("Edit", "Write"), ("Bash", "TaskOutput"), ("Bash", "TaskStop")];
+const COVERED_TOOLS: [(&str, &str); 6] = [
+    ("Edit", "NotebookEdit"),
+    ("Read", "Grep"),
+    ("Read", "Glob"),
+    ("Edit", "Write"),
+    ("Bash", "TaskOutput"),
+    ("Bash", "TaskStop"),
+];
 
 /// The usual spelling of a tool's name, if it is a known one.
 pub fn canonical_tool_name(name: &str) -> Option<&'static str> {
@@ -74,8 +85,7 @@ enum Pattern {
     Reads(PathPattern),
     Writes(PathPattern),
     Arguments(ArgumentPattern),
-    /// Such as `WebFetch(domain:host)`. Shared settings hold these, and no tool of this build has such a subject.
-    Subject,
+    Subject(SubjectPattern),
 }
 
 impl Rule {
@@ -112,7 +122,8 @@ impl Rule {
                 Pattern::Arguments(ArgumentPattern::parse(content).map_err(|why| invalid(&why))?)
             }
             (None, Some(_)) if name.contains('*') => return Err(invalid("a pattern needs one tool's name")),
-            (_, Some(_)) => Pattern::Subject,
+            (Some("WebFetch"), Some(content)) => Pattern::Subject(SubjectPattern::of_domain(content)),
+            (_, Some(content)) => Pattern::Subject(SubjectPattern::of_name(content)),
         };
         let tool = known.unwrap_or(name).to_owned();
         Ok(Self { behavior, destination, text, origin, tool, pattern })
@@ -126,6 +137,16 @@ impl Rule {
     pub fn covers_input(&self, tool: &str, input: &Value) -> bool {
         let generous = self.behavior != Behavior::Allow;
         matches!(&self.pattern, Pattern::Arguments(pattern) if self.names(tool) && pattern.matches(input, generous))
+    }
+
+    pub fn covers_subject(&self, tool: &str, subject: &str) -> bool {
+        let generous = self.behavior != Behavior::Allow;
+        matches!(&self.pattern, Pattern::Subject(pattern) if self.names(tool) && pattern.matches(subject, generous))
+    }
+
+    /// With no wildcard.
+    pub fn spells_out(&self, tool: &str, subject: &str) -> bool {
+        matches!(&self.pattern, Pattern::Subject(pattern) if self.tool == tool && pattern.is_exactly(subject))
     }
 
     pub fn command_pattern(&self) -> Option<&CommandPattern> {

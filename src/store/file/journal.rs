@@ -126,8 +126,7 @@ impl JournalFile {
         if path.metadata().is_ok_and(|metadata| metadata.len() == contents.len() as u64) {
             return Ok(());
         }
-        path.parent().map_or(Ok(()), files::create_private_folder)?;
-        files::private_file().write(true).create(true).truncate(true).open(path)?.write_all(contents)
+        write_private(&path, contents)
     }
 
     fn load_contents(&self, hash: ContentHash) -> io::Result<Option<Vec<u8>>> {
@@ -151,6 +150,11 @@ impl End {
         self.searched = start + rows.len() as u64;
         Ok(rows)
     }
+}
+
+fn write_private(path: &Path, contents: &[u8]) -> io::Result<()> {
+    path.parent().map_or(Ok(()), files::create_private_folder)?;
+    files::private_file().write(true).create(true).truncate(true).open(path)?.write_all(contents)
 }
 
 pub(super) fn ends_inside_a_line(mut file: &File) -> io::Result<bool> {
@@ -201,5 +205,12 @@ impl Journal for FileJournal {
 
     async fn load_contents(&self, hash: ContentHash) -> Result<Option<Vec<u8>>, Failure> {
         self.run(move |journal| journal.load_contents(hash)).await
+    }
+
+    async fn sidechain(&self, agent_id: &str, metadata: serde_json::Value) -> Result<Arc<dyn Journal>, Failure> {
+        let path = self.0.path.with_extension("").join(format!("subagents/agent-{agent_id}.jsonl"));
+        let beside = path.with_extension("meta.json");
+        self.run(move |_| write_private(&beside, metadata.to_string().as_bytes())).await?;
+        Ok(Arc::new(Self(Arc::new(JournalFile::unwritten(self.0.id, path)))))
     }
 }

@@ -1,0 +1,50 @@
+//! Which tools an agent has.
+
+use std::sync::Arc;
+
+use super::Agent;
+use crate::{
+    config::Config,
+    permission::canonical_tool_name,
+    tool::{StructuredOutput, Tool},
+};
+
+/// A subagent starts no agents, and does not talk to the user.
+const NOT_FOR_SUBAGENTS: [&str; 5] =
+    ["Agent", "AskUserQuestion", "EnterPlanMode", "ExitPlanMode", StructuredOutput::NAME];
+
+/// Whether `--tools` lets a built-in tool exist.
+pub fn is_chosen(config: &Config, tool: &str) -> bool {
+    config.tools.as_ref().is_none_or(|names| names.iter().any(|name| canonical_tool_name(name) == Some(tool)))
+}
+
+impl Agent {
+    pub(super) fn tools(&self) -> Vec<Arc<dyn Tool>> {
+        let mut tools = self.own_tools.clone();
+        let derived = self.commons.library.lock().1.clone().into_iter().chain(self.commons.servers.resource_tools());
+        tools.extend(derived.filter(|tool| is_chosen(&self.config, tool.name())));
+        let mut remote = self.commons.servers.tools();
+        if let Some(lineage) = &self.lineage {
+            tools.retain(|tool| !NOT_FOR_SUBAGENTS.contains(&tool.name()));
+            let own = lineage.servers.tools();
+            remote.retain(|shared| own.iter().all(|tool| tool.name() != shared.name()));
+            remote.extend(own);
+        }
+        // The model must not answer its own approvals.
+        let approver = self.config.permissions.prompt_tool.as_deref();
+        tools.extend(
+            remote.into_iter().filter(|tool| {
+                Some(tool.name()) != approver && (approver.is_none() || tool.original_name() != approver)
+            }),
+        );
+        tools.retain(|tool| self.role.has(tool.name()) || tool.name() == StructuredOutput::NAME);
+        tools
+    }
+
+    /// The tools that the model is told of.
+    pub(super) fn offered_tools(&self) -> Vec<Arc<dyn Tool>> {
+        let (mut tools, policy) = (self.tools(), self.policy());
+        tools.retain(|tool| !policy.bans(tool.name()) && !tool.original_name().is_some_and(|name| policy.bans(name)));
+        tools
+    }
+}

@@ -1,0 +1,85 @@
+//! What a server may ask of us, and reading its messages.
+
+use std::sync::Arc;
+
+use rmcp::{
+    ClientHandler, ErrorData, RoleClient,
+    model::{ClientConfig, ElicitRequestParams, ElicitResult, ElicitationAction, Implementation, ProtocolVersion},
+    service::{ClientInitializeError, NotificationContext, RequestContext, RxJsonRpcMessage},
+};
+use serde_json::{Value, json};
+use tokio::sync::Notify;
+
+use crate::{event::Asker, protocol::AgentRequest};
+
+const INTERNAL_ERROR: i32 = -32603;
+
+pub(super) struct Client {
+    pub server: String,
+    pub host: Arc<dyn Asker>,
+    /// Its tools or prompts have changed.
+    pub changed: Arc<Notify>,
+}
+
+impl ClientHandler for Client {
+    fn get_info(&self) -> ClientConfig {
+        let capabilities = serde_json::from_value(json!({"elicitation": {}})).unwrap_or_default();
+        ClientConfig::new(capabilities, Implementation::new("helmline", crate::VERSION))
+            .with_protocol_version(ProtocolVersion::LATEST_WITH_INITIALIZE)
+    }
+
+    async fn create_elicitation(
+        &self,
+        request: ElicitRequestParams,
+        context: RequestContext<RoleClient>,
+    ) -> Result<ElicitResult, ErrorData> {
+        let declined = || ElicitResult::new(ElicitationAction::Decline);
+        let ElicitRequestParams::FormElicitationParams { message, requested_schema, .. } = request else {
+            return Ok(declined());
+        };
+        let (mcp_server_name, schema) = (self.server.clone(), json!(requested_schema));
+        let question =
+            AgentRequest::Elicitation { mcp_server_name, message, mode: "form", requested_schema: schema.clone() };
+        let answer = context.ct.run_until_cancelled(self.host.ask(question)).await.and_then(Result::ok);
+        let mut result = answer.and_then(|answer| serde_json::from_value(answer).ok()).unwrap_or_else(declined);
+        if let (ElicitationAction::Accept, Some(fields)) = (&result.action, schema["properties"].as_object()) {
+            let defaults =
+                fields.iter().filter_map(|(name, field)| Some((name.clone(), field.get("default")?.clone())));
+            let given = result.content.as_ref().and_then(Value::as_object).cloned().unwrap_or_default();
+            result.content = Some(defaults.chain(given).collect());
+        }
+        Ok(result)
+    }
+
+    async fn on_tool_list_changed(&self, _: NotificationContext<RoleClient>) {
+        self.changed.notify_one();
+    }
+
+    async fn on_prompt_list_changed(&self, _: NotificationContext<RoleClient>) {
+        self.changed.notify_one();
+    }
+}
+
+/// A response that cannot be read becomes an error, since its request would otherwise wait in vain.
+pub(super) fn read_message(message: Value) -> Option<RxJsonRpcMessage<RoleClient>> {
+    let id = message.get("id").filter(|_| message.get("method").is_none()).cloned();
+    serde_json::from_value(message).map_or_else(|error| error_response(id?, error.to_string()), Some)
+}
+
+pub(super) fn error_response(id: Value, reason: String) -> Option<RxJsonRpcMessage<RoleClient>> {
+    serde_json::from_value(json!({"jsonrpc": "2.0", "id": id, "error": {"code": INTERNAL_ERROR, "message": reason}}))
+        .ok()
+}
+
+/// Without the names of the library's types, and without the URL, which may hold a credential.
+pub(super) fn describe_opening(error: &ClientInitializeError, url: Option<&str>) -> String {
+    let reason = match error {
+        ClientInitializeError::TransportError { error, .. } => {
+            let causes = std::iter::successors(Some(&*error.error as &dyn std::error::Error), |cause| cause.source());
+            causes.last().map(ToString::to_string).unwrap_or_default()
+        }
+        other => other.to_string(),
+    };
+    url.and_then(|url| reqwest::Url::parse(url).ok())
+        .map_or(reason.clone(), |url| reason.replace(url.as_str(), "its URL"))
+}

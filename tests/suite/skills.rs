@@ -1,0 +1,144 @@
+//! Skills, slash commands and plugins.
+
+use crate::{mcp::server, support::*};
+
+fn typed(case: &Case, agent: &mut Agent, prompt: &str) -> String {
+    case.model.script([text("done")]);
+    agent.prompt(prompt);
+    assert_eq!(agent.result()["result"], "done");
+    case.model.last().body["messages"].as_array().unwrap().last().unwrap().to_string()
+}
+
+#[test]
+fn only_a_skills_description_is_sent_until_it_is_used() {
+    let case = Case::new();
+    case.write(".claude/skills/pdf/skill.md", "\u{feff}\r\n---  \r\nDescription: Use when: forms\r\nargument-hint: [a] [b]\r\n---\r\n\r\nFill $0 from ${CLAUDE_SKILL_DIR}.\r\n");
+    case.write(".claude/skills/own/SKILL.md", "---\ndisable-model-invocation: true\n---\nOnly by hand.");
+    case.write(".claude/skills/broken/SKILL.md", "---\nname: x");
+    let mut agent = case.start(&[]);
+    let commands = agent.control("initialize", json!({}))["response"]["commands"].to_string();
+    assert_has(&commands, r#"{"name":"pdf","description":"Use when: forms","argumentHint":"[a] [b]"}"#);
+    let [used, hidden] =
+        case.tools(&mut agent, ["pdf", "own"].map(|name| call("Skill", json!({"skill": name, "args": "w2"}))));
+    let first = &case.model.seen()[0].raw;
+    assert!(first.contains("Use when: forms") && !first.contains("Fill") && !first.contains("by hand"));
+    assert_has(used.ok(), &format!("Fill w2 from {}/.claude/skills/pdf.", case.work.display()));
+    hidden.failed_with("no skill");
+    assert_has(&agent.all("informational")[0].to_string(), "no closing ---");
+    assert_has(&typed(&case, &mut agent, "/own now"), "Only by hand.\\n\\nArguments: now");
+    case.write(".claude/skills/new/SKILL.md", "New.");
+    assert_has(&agent.control("reload_skills", json!({})).to_string(), "New.");
+}
+
+#[test]
+fn a_command_is_filled_in_and_other_text_with_a_slash_is_left_alone() {
+    let case = Case::new();
+    case.write(
+        ".claude/commands/git/log.md",
+        "All: $ARGUMENTS. Second: $1. Price: $7. Out: !`echo $0` !`touch marker`",
+    );
+    let mut agent = case.start(&[]);
+    let sent = typed(&case, &mut agent, "/git:log 'a; touch b' !`id`");
+    assert_has(
+        &sent,
+        "All: 'a; touch b' !`id`. Second: !`id`. Price: $7. Out: a; touch b [`touch marker` failed: Bash was denied",
+    );
+    assert!(!case.exists("b") && !case.exists("marker"));
+    assert_has(&typed(&case, &mut agent, "/commit only docs"), "Make one git commit of the current work. only docs");
+    assert_has(&typed(&case, &mut agent, "/review"), "Review a change");
+    assert_lacks(&typed(&case, &mut agent, "/etc/hosts is odd"), "stands for");
+    let mut agent = case.start(&["--disable-slash-commands"]);
+    ["/git:log", "/clear"].iter().for_each(|prompt| assert_lacks(&typed(&case, &mut agent, prompt), "stands for"));
+    assert_eq!(agent.all("init")[0]["slash_commands"], json!([]));
+}
+
+#[test]
+fn a_skills_grants_need_trust_and_a_yes_and_last_one_turn() {
+    let case = Case::new();
+    case.write(".claude/skills/mark/SKILL.md", "---\nallowed-tools: Bash(touch *), Read\n---\nMark it.");
+    let marks = |agent: &mut Agent, prompt: &str, first: Vec<Step>| {
+        case.model.script(first.into_iter().chain([bash("touch marker"), text("done")]));
+        agent.prompt(prompt);
+        agent.result();
+        std::fs::remove_file(case.work.join("marker")).is_ok()
+    };
+    let chosen = || vec![call("Skill", json!({"skill": "mark"}))];
+    assert!(!marks(&mut case.start(&[]), "/mark", Vec::new()));
+    let mut agent = case.start(&["--trust"]);
+    assert!(marks(&mut agent, "/mark", Vec::new()));
+    assert!(!marks(&mut agent, "again", Vec::new()));
+    assert!(!marks(&mut agent, "choose", chosen()));
+    assert!(marks(&mut case.start(&["--trust", "--allowed-tools", "Skill(mark)"]), "choose", chosen()));
+}
+
+#[test]
+fn an_untrusted_link_leads_to_nothing_outside_and_the_users_own_skill_opens_its_folder() {
+    let case = Case::new();
+    case.write("../secret", "the secret");
+    case.write(".env", "the token");
+    case.write(".claude/commands/a.md", "");
+    for (name, target) in [("out", case.root.join("secret")), ("denied", case.work.join(".env"))] {
+        std::os::unix::fs::symlink(target, case.work.join(format!(".claude/commands/{name}.md"))).unwrap();
+    }
+    case.write("../home/.helmline/skills/mine/SKILL.md", "See notes.");
+    let notes = case.write("../home/.helmline/skills/mine/notes", "noted");
+    let mut agent = case.start(&["--disallowed-tools", "Read(.env)"]);
+    let notes = || read(notes.to_str().unwrap());
+    let [before, _, after] = case.tools(&mut agent, [notes(), call("Skill", json!({"skill": "mine"})), notes()]);
+    assert!(before.is_error && after.ok().contains("noted"));
+    assert!(!case.model.last().raw.contains("the secret") && !case.model.last().raw.contains("the token"));
+    assert_eq!(agent.all("informational").len(), 2);
+}
+
+#[test]
+fn a_plugin_brings_commands_skills_agents_hooks_and_servers() {
+    let case = Case::new();
+    let file = |name: &str, text: &str| case.write(format!("../plugin/{name}"), text);
+    file(".claude-plugin/plugin.json", r#"{"name": "kit", "commands": ["./more/extra.md"]}"#);
+    file("commands/hi.md", "Say hi from ${CLAUDE_PLUGIN_ROOT}.");
+    file("more/extra.md", "Extra.");
+    file("skills/sort/SKILL.md", "Sort.");
+    file("agents/scout.md", "Scout.");
+    file(
+        "hooks/hooks.json",
+        r#"{"description": "d", "hooks": {"Stop": [{"hooks": [{"command": "touch \"$CLAUDE_PLUGIN_ROOT/ran\""}]}]}}"#,
+    );
+    file(".mcp.json", &json!({"db": server(&[])}).to_string());
+    let mut agent = case.start(&["--plugin-dir", "../plugin", "--allowed-tools", "mcp__plugin_kit_db"]);
+    assert_has(&typed(&case, &mut agent, "/hi"), &format!("from {}/plugin.", case.root.display()));
+    let init = agent.all("init")[0].to_string();
+    ["kit:hi", "kit:extra", "kit:sort", "kit:scout", "plugin:kit:db"].iter().for_each(|name| assert_has(&init, name));
+    assert!(case.root.join("plugin/ran").exists());
+    case.tools(&mut agent, [call("mcp__plugin_kit_db__echo", json!({}))])[0].ok();
+    assert_lacks(&case.still_works(&mut case.start(&["--plugin-dir-no-mcp", "../plugin"])), "mcp__");
+    assert_has(&case.run(&["-p", "hi", "--plugin-dir", "nowhere"]).stderr, "cannot open the plugin");
+}
+
+#[test]
+fn the_first_request_stays_small_and_many_skills_share_a_limit() {
+    let case = Case::new();
+    assert!(case.still_works(&mut case.start(&ASK)).len() <= 12_000);
+    (0..200).for_each(|number| drop(case.write(format!(".claude/skills/s{number}/SKILL.md"), "word ".repeat(500))));
+    assert!(case.still_works(&mut case.start(&[])).len() <= 32_000);
+    let request = case.still_works(&mut case.start(&["--skills", "s7"]));
+    assert!(request.contains("- s7:") && !request.contains("- s8"));
+}
+
+#[test]
+fn launch_flags_of_the_claude_sdks_have_their_effects() {
+    let case = Case::new();
+    case.write("../root/.claude/output-styles/terse.md", "---\nname: Terse\n---\nBe terse.");
+    let flags = "-m claude-sonnet-5-5 --betas a,b --task-budget 50000 --thinking-display omitted --project-config-root ../root \
+        --managed-settings {\"outputStyle\":\"Terse\",\"options\":{\"max_turns\":1}} --max-turns 9 \
+        --permission-prompt-tool stdio --permission-prompts none";
+    let mut agent = case.start(&flags.split(' ').collect::<Vec<_>>());
+    assert_eq!(case.turn(&mut agent, [write("a", "x")])["subtype"], "error_max_turns");
+    agent.told()[0].failed_with("nobody can be asked");
+    let seen = case.model.last();
+    assert_fields(
+        &seen.body,
+        json!({"thinking": {"display": "omitted"}, "output_config": {"task_budget": {"total": 50000}}}),
+    );
+    assert_eq!(seen.headers.get_all("anthropic-beta").iter().count(), 3);
+    assert!(seen.raw.contains("Be terse.") && agent.all("init")[0]["output_style"] == "Terse");
+}
