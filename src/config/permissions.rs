@@ -17,8 +17,8 @@ pub struct PermissionConfig {
     /// An MCP tool that answers in its place.
     pub prompt_tool: Option<String>,
     pub sandbox: bool,
-    /// The real path of `--settings`, if it names a file.
-    pub settings_file: Option<PathBuf>,
+    /// The real paths of the settings, MCP files and plugins that options name.
+    pub protected: Vec<PathBuf>,
 }
 
 #[derive(Debug, Clone)]
@@ -78,6 +78,11 @@ impl PermissionConfig {
         // A shared settings file may name a folder that this machine lacks.
         let shared = layers.iter().flat_map(|layer| &layer.folders);
         extra_folders.extend(shared.filter_map(|folder| env.expand_home(folder).canonicalize().ok()));
+        let files = [&options.settings, &options.managed_settings]
+            .into_iter()
+            .flatten()
+            .chain(options.mcp_config.iter().flatten());
+        let plugins = [&options.plugin_dir, &options.plugin_dir_no_mcp].into_iter().flatten().flatten();
         Ok(Self {
             mode,
             may_bypass: forbidding.is_none() && (bypasses || options.allow_dangerously_skip_permissions == Some(true)),
@@ -85,7 +90,11 @@ impl PermissionConfig {
             extra_folders,
             ask_host,
             prompt_tool: prompt_tool.map(Into::into),
-            settings_file: options.settings.as_ref().and_then(|given| Path::new(given).canonicalize().ok()),
+            protected: files
+                .map(Path::new)
+                .chain(plugins.map(PathBuf::as_path))
+                .filter_map(|path| path.canonicalize().ok())
+                .collect(),
             sandbox: options.sandbox == Some(true),
         })
     }

@@ -166,14 +166,14 @@ impl Call<'_> {
     }
 
     fn is_protected(&self, step: &Step, touch: &Touch) -> bool {
-        let Policy { cwd, home, settings_file, .. } = self.policy;
+        let Policy { cwd, home, protected, .. } = self.policy;
         let takes_all = step.command.as_ref().is_some_and(|command| matches!(command.program(), "rm" | "mv"));
         let holds_them =
             || takes_all && touch.is_tree() && [cwd, home].iter().any(|folder| folder.starts_with(&touch.target.real));
         touch.writes()
             && (is_protected(&touch.target, cwd, home)
                 || holds_them()
-                || settings_file.as_ref() == Some(&touch.target.real))
+                || protected.iter().any(|path| touch.target.real.starts_with(path)))
     }
 
     /// File tools and WebFetch run in this process, where the sandbox does not reach, so no mode lets them out unasked.

@@ -80,12 +80,15 @@ fn follow(real: &mut PathBuf, path: &Path, links: &mut usize) -> io::Result<()> 
 /// Files in a workspace that say what a later session may run.
 const SETTINGS_FILES: [&str; 3] = [".mcp.json", ".claude/settings.json", ".claude/settings.local.json"];
 
+const EXTENSION_FOLDERS: [&str; 4] = [".claude/agents", ".claude/commands", ".claude/hooks", ".claude/skills"];
+
 /// Whether a change to this file or folder could make git or a later session run something, or widen its permissions.
 pub(super) fn is_protected(target: &Target, cwd: &Path, home: &Path) -> bool {
     let by_name = |path: &Path| {
         let path = PathBuf::from(path.as_os_str().to_ascii_lowercase());
         path.iter().any(|part| part == ".git")
             || path.ends_with(".claude")
+            || path.ancestors().any(|folder| EXTENSION_FOLDERS.iter().any(|name| folder.ends_with(name)))
             || SETTINGS_FILES.iter().any(|name| path.ends_with(name))
     };
     // The workspace's own may be links to files with harmless names.

@@ -24,7 +24,7 @@ pub struct Policy {
     /// helmline's home folder, and the user's.
     pub(super) home: PathBuf,
     pub(super) user_home: PathBuf,
-    pub(super) settings_file: Option<PathBuf>,
+    pub(super) protected: Vec<PathBuf>,
     pub(super) trusted: bool,
     pub(super) sandboxed: bool,
 }
@@ -57,7 +57,7 @@ impl Policy {
             scratch: real_path(&config.scratch).unwrap_or_else(|_| config.scratch.clone()),
             home: real_path(&config.home).unwrap_or_else(|_| config.home.clone()),
             user_home,
-            settings_file: permissions.settings_file.clone(),
+            protected: permissions.protected.clone(),
             trusted: config.discovery.trusted,
             sandboxed: permissions.sandbox,
         })

@@ -142,3 +142,12 @@ fn launch_flags_of_the_claude_sdks_have_their_effects() {
     assert_eq!(seen.headers.get_all("anthropic-beta").iter().count(), 3);
     assert!(seen.raw.contains("Be terse.") && agent.all("init")[0]["output_style"] == "Terse");
 }
+
+#[test]
+fn the_model_cannot_write_itself_a_skill_an_agent_or_a_plugin_unasked() {
+    let case = Case::new();
+    case.write("kit/commands/a.md", "");
+    let mut agent = case.start(&[EDITS[0], EDITS[1], "--plugin-dir", "kit"]);
+    let paths = [".claude/skills/a/SKILL.md", ".claude/agents/a.md", "kit/hooks/hooks.json"];
+    case.tools(&mut agent, paths.map(|path| write(path, "x"))).iter().for_each(|told| told.failed_with("denied"));
+}
