@@ -31,11 +31,18 @@ pub struct AgentDefinition {
     pub mcp_servers: Option<Vec<Value>>,
     pub max_turns: Option<NonZero<u32>>,
     pub background: Option<bool>,
+    /// A number in its place is passed over.
+    #[serde(default, deserialize_with = "named_effort")]
     pub effort: Option<Effort>,
     /// Applies only where it is stricter than its parent's.
     pub permission_mode: Option<PermissionMode>,
     /// Command hooks, as in settings.
     pub hooks: Option<Value>,
+}
+
+fn named_effort<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Option<Effort>, D::Error> {
+    let given = Value::deserialize(deserializer)?;
+    if given.is_number() { Ok(None) } else { Deserialize::deserialize(given).map_err(serde::de::Error::custom) }
 }
 
 #[derive(Debug, Serialize, JsonSchema)]

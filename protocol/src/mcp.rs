@@ -16,6 +16,8 @@ pub struct McpServerConfig {
     /// `stdio`, `http`, or `sdk` for one inside the host. By default `http` with a `url`, and else `stdio`.
     #[serde(rename = "type")]
     pub kind: Option<String>,
+    /// Hosts repeat it here. The key counts.
+    pub name: Option<String>,
     pub command: Option<String>,
     pub args: Option<Vec<String>>,
     pub env: Option<BTreeMap<String, String>>,
@@ -47,10 +49,6 @@ impl McpServerConfig {
     /// Other programs list plain names under `tools`, and those are passed over.
     pub fn tool_policies(&self) -> impl Iterator<Item = ToolSetting> {
         self.tools.iter().filter_map(Value::as_array).flatten().filter_map(|tool| ToolSetting::deserialize(tool).ok())
-    }
-
-    pub fn hosted() -> Self {
-        Self { kind: Some("sdk".into()), ..Self::default() }
     }
 }
 

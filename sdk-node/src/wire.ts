@@ -1007,6 +1007,9 @@ export interface AgentDefinition {
   mcpServers?: unknown[] | null;
   maxTurns?: number | null;
   background?: boolean | null;
+  /**
+   * A number in its place is passed over.
+   */
   effort?: Effort | null;
   /**
    * Applies only where it is stricter than its parent's.
@@ -1025,6 +1028,10 @@ export interface McpServerConfig {
    * `stdio`, `http`, or `sdk` for one inside the host. By default `http` with a `url`, and else `stdio`.
    */
   type?: string | null;
+  /**
+   * Hosts repeat it here. The key counts.
+   */
+  name?: string | null;
   command?: string | null;
   args?: string[] | null;
   env?: {

@@ -746,6 +746,7 @@ class AgentDefinition(TypedDict):
     maxTurns: NotRequired[int | None]
     background: NotRequired[bool | None]
     effort: NotRequired[Effort | None]
+    """A number in its place is passed over."""
     permissionMode: NotRequired[PermissionMode | None]
     """Applies only where it is stricter than its parent's."""
     hooks: NotRequired[Any]
@@ -756,6 +757,8 @@ class McpServerConfig(TypedDict):
     """`${NAME}` and `${NAME:-default}` stand for variables."""
     type: NotRequired[str | None]
     """`stdio`, `http`, or `sdk` for one inside the host. By default `http` with a `url`, and else `stdio`."""
+    name: NotRequired[str | None]
+    """Hosts repeat it here. The key counts."""
     command: NotRequired[str | None]
     args: NotRequired[list[str] | None]
     env: NotRequired[dict[str, str] | None]

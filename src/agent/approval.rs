@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::{
-    Halt, hooks,
+    Halt,
     tool_calls::{Round, not_run},
 };
 use crate::{
@@ -39,8 +39,8 @@ struct Candidate {
 impl Gate<'_> {
     /// The input that may run.
     pub async fn authorize(&self) -> Result<Value, ToolError> {
-        let (agent, halt) = (self.round.agent, &self.round.job.halt);
-        let guard = agent.fire(HookEvent::PreToolUse, halt, || hooks::about_call(self.call, &self.call.input)).await;
+        let halt = &self.round.job.halt;
+        let guard = self.fire(HookEvent::PreToolUse, &self.call.input, |about| about).await;
         let guard = guard.and_then(|guard| halt.check().map(|()| guard)).map_err(|halt| not_run(&halt))?;
         let mut candidate = self.candidate(guard.updated_input.unwrap_or_else(|| self.call.input.clone()))?;
         let mut decision = self.with_hooks_word(self.decide(&candidate.access).await, guard.permission)?;
@@ -110,11 +110,9 @@ impl Gate<'_> {
             }
         }
         let halt = &self.round.job.halt;
-        let about = || HookDetails {
-            permission_suggestions: Some(question.suggestions.clone()),
-            ..hooks::about_call(self.call, &candidate.input)
-        };
-        let by_hook = agent.fire(HookEvent::PermissionRequest, halt, about).await.map_err(|halt| not_run(&halt))?;
+        let about = |about| HookDetails { permission_suggestions: Some(question.suggestions.clone()), ..about };
+        let by_hook =
+            self.fire(HookEvent::PermissionRequest, &candidate.input, about).await.map_err(|halt| not_run(&halt))?;
         let by_hook = by_hook
             .blocked()
             .map(|reason| Approval::Deny { message: Some(reason.into()), interrupt: None })

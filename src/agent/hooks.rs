@@ -1,9 +1,11 @@
 //! Firing a session's hooks, and the effects that all events share.
 
-use super::{Agent, Halt};
+use serde_json::Value;
+
+use super::{Agent, Halt, approval::Gate};
 use crate::{
     config::checked_name,
-    extension::hooks::{Stage, Verdict},
+    extension::hooks::{Condition, Stage, Verdict},
     protocol::{ErrorCode, Failure, HookDetails, HookEvent, HookInput, ToolUse},
     store::{Journal, OwnRow},
 };
@@ -12,6 +14,16 @@ impl Agent {
     /// What the hooks add for the model reaches it with the next request. A halt withdraws them, and blocks.
     pub async fn fire(
         &self,
+        event: HookEvent,
+        halt: &Halt,
+        details: impl FnOnce() -> HookDetails,
+    ) -> Result<Verdict, Failure> {
+        self.fire_where(&|_| true, event, halt, details).await
+    }
+
+    async fn fire_where(
+        &self,
+        meets: &Condition<'_>,
         event: HookEvent,
         halt: &Halt,
         details: impl FnOnce() -> HookDetails,
@@ -41,7 +53,7 @@ impl Agent {
             env: self.env(),
             sends_events: self.config.extensions.sends_hook_events,
         };
-        let mut verdict = halt.unless_requested(Box::pin(self.hooks.fire(&input, &stage))).await?;
+        let mut verdict = halt.unless_requested(Box::pin(self.hooks.fire(&input, &stage, meets))).await?;
         if let Some(custom_title) = verdict.session_title.take().and_then(|title| checked_name(&title).ok()).as_deref()
         {
             self.session_journal().append(OwnRow::Name { custom_title, session_id: input.session_id }.encode()).await?;
@@ -70,7 +82,24 @@ impl Agent {
     }
 }
 
-pub(super) fn about_call(call: &ToolUse, input: &serde_json::Value) -> HookDetails {
+impl Gate<'_> {
+    /// Fires an event about this call with `input`. `details` adds what is particular to the event.
+    pub(super) async fn fire(
+        &self,
+        event: HookEvent,
+        input: &Value,
+        details: impl FnOnce(HookDetails) -> HookDetails,
+    ) -> Result<Verdict, Failure> {
+        let agent = self.round.agent;
+        let meets = |rule: &str| {
+            let access = self.tool.access(input, &self.round.context(self.call));
+            access.map_or(true, |access| agent.policy().may_cover(rule, self.tool.name(), &access))
+        };
+        agent.fire_where(&meets, event, &self.round.job.halt, || details(about_call(self.call, input))).await
+    }
+}
+
+pub(super) fn about_call(call: &ToolUse, input: &Value) -> HookDetails {
     let (tool_name, tool_use_id) = (Some(call.name.clone()), Some(call.id.clone()));
     HookDetails { tool_name, tool_use_id, tool_input: Some(input.clone()), ..HookDetails::default() }
 }

@@ -7,6 +7,7 @@ use std::{
 
 use crate::{
     config::{Config, Discovery},
+    extension::library::markdown_files,
     permission::{Policy, ReadFilter},
     process::files,
     support::text,
@@ -30,9 +31,11 @@ pub(super) fn system_prompt(config: &Config, policy: &Policy) -> SystemPrompt {
     let Discovery { user, project, local, folders, .. } = &config.discovery;
     found.add_folder(&config.home, None, if *user { &SHARED_NAMES } else { &[] });
     let names = [if *project { &SHARED_NAMES[..] } else { &[] }, if *local { &[LOCAL_NAME] } else { &[] }].concat();
+    found.add_rules(&config.home, None, *user);
     for folder in folders {
         found.add_folder(folder, Some(folder), &names);
         found.add_folder(&folder.join(".claude"), Some(folder), &names);
+        found.add_rules(&folder.join(".claude"), Some(folder), *project);
     }
     let files = found.files.iter().map(|(path, text)| format!("Instructions from {}:\n\n{text}", path.display()));
     let base = config.system_prompt.as_deref().unwrap_or(BUILT_IN).to_owned();
@@ -57,14 +60,21 @@ impl Instructions {
         ranked.into_iter().for_each(|(_, name)| self.add_file(&folder.join(name), boundary));
     }
 
-    /// Adds the file, and then those that it names on a line as `@path`.
+    fn add_rules(&mut self, folder: &Path, boundary: Option<&Path>, is_wanted: bool) {
+        let files = is_wanted.then(|| markdown_files(&folder.join("rules"))).unwrap_or_default();
+        files.iter().take(MAX_FILES + 1).for_each(|path| self.add_file(path, boundary));
+    }
+
+    /// Adds the file, and then those that it names as `@path` outside of code.
     fn add_file(&mut self, path: &Path, boundary: Option<&Path>) {
         let text = match self.read(path, boundary) {
             Ok(text) if text.is_empty() || self.files.iter().any(|(_, known)| *known == text) => return,
             Ok(text) => text,
             Err(error) => return self.warnings.push(format!("{} was left out: {error}", path.display())),
         };
-        let named = text.lines().filter_map(|line| line.trim().strip_prefix('@'));
+        let prose =
+            text.split('`').step_by(2).flat_map(|prose| prose.split_whitespace().chain(prose.lines().map(str::trim)));
+        let named = prose.filter_map(|word| Some(word.strip_prefix('@')?.trim_end_matches(['.', ',', ';', ':', ')'])));
         let imports: Vec<PathBuf> = named.map(|name| path.with_file_name(name)).filter(|path| path.is_file()).collect();
         self.files.push((path.into(), text));
         imports.iter().take(MAX_FILES).for_each(|import| self.add_file(import, boundary));

@@ -116,32 +116,31 @@ impl Round<'_> {
         let gate = Gate { round: self, tool: &*tool, call: &call.request };
         let input = self.finish_if_halted(gate.authorize()).await.unwrap_or_else(|halt| Err(not_run(&halt)))?;
         halt.check().map_err(|halt| not_run(&halt))?;
-        let about = self.agent.hooks.has(HookEvent::PostToolUse) || self.agent.hooks.has(HookEvent::PostToolUseFailure);
-        let about = about.then(|| hooks::about_call(&call.request, &input));
+        let is_watched = [HookEvent::PostToolUse, HookEvent::PostToolUseFailure]
+            .into_iter()
+            .any(|event| self.agent.hooks.has(event));
+        let watched_input = is_watched.then(|| input.clone());
         let outcome = self.run(&*tool, input, &call.request).await;
-        match about {
-            Some(about) => self.after_hooks(about, outcome).await,
+        match watched_input {
+            Some(input) => self.after_hooks(&gate, &input, outcome).await,
             None => outcome,
         }
     }
 
     async fn after_hooks(
         &self,
-        about: HookDetails,
+        gate: &Gate<'_>,
+        input: &Value,
         outcome: Result<ToolOutput, ToolError>,
     ) -> Result<ToolOutput, ToolError> {
-        let (agent, halt) = (self.agent, &self.job.halt);
-        let (event, details) = match &outcome {
-            Ok(output) => {
-                (HookEvent::PostToolUse, HookDetails { tool_response: Some(output.details.clone()), ..about })
-            }
-            Err(ToolError(error)) => (
-                HookEvent::PostToolUseFailure,
-                HookDetails { error: Some(error.clone()), is_interrupt: Some(halt.check().is_err()), ..about },
-            ),
+        let (agent, is_interrupt) = (self.agent, Some(self.job.halt.check().is_err()));
+        let event = if outcome.is_ok() { HookEvent::PostToolUse } else { HookEvent::PostToolUseFailure };
+        let details = |about| match &outcome {
+            Ok(output) => HookDetails { tool_response: Some(output.details.clone()), ..about },
+            Err(ToolError(error)) => HookDetails { error: Some(error.clone()), is_interrupt, ..about },
         };
         // The call has run, so its result stands even if a halt withdraws the hooks.
-        let verdict = agent.fire(event, halt, || details).await.unwrap_or_default();
+        let verdict = gate.fire(event, input, details).await.unwrap_or_default();
         verdict
             .blocked()
             .into_iter()

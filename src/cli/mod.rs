@@ -54,10 +54,12 @@ fn run(words: Vec<OsString>) -> Result<u8, Failure> {
     }
     let mut options = arguments.options.clone();
     config::inline_files(&mut options)?;
-    let parts = Parts::assemble(options.clone(), &shared)?;
     if arguments.input_format == InputFormat::StreamJson {
+        // The agent's definition may come only with `initialize`.
+        let parts = Parts::assemble(protocol::Options { agent: None, ..options.clone() }, &shared)?;
         return on_runtime(stdio::run(options, parts, shared));
     }
+    let parts = Parts::assemble(options.clone(), &shared)?;
     let permissions = &parts.config.permissions;
     if permissions.mode == PermissionMode::BypassPermissions && options.allowed_tools.is_some() && !arguments.quiet {
         say("--allowed-tools does not restrict, and in bypassPermissions every tool runs; to restrict, use --tools");

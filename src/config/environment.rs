@@ -76,6 +76,10 @@ impl Environment {
         value.map(str::trim).filter(|value| !value.is_empty())
     }
 
+    pub fn is_on(&self, name: &str) -> bool {
+        self.get(name).is_some_and(|value| !matches!(value, "0" | "false"))
+    }
+
     pub fn user_home(&self) -> Option<PathBuf> {
         self.get("HOME").map(PathBuf::from).or_else(std::env::home_dir)
     }

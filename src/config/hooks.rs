@@ -11,6 +11,8 @@ use crate::protocol::{HookEvent, OnFailure};
 pub struct CommandHook {
     pub event: HookEvent,
     pub matcher: Option<String>,
+    /// A permission rule that a call must meet.
+    pub condition: Option<String>,
     /// Or else the type of a hook that cannot run. It is kept, since as a guard it must still block.
     pub command: Result<String, String>,
     pub timeout: Option<f64>,
@@ -42,6 +44,7 @@ struct Entry {
     #[serde(rename = "type")]
     kind: Option<String>,
     command: Option<String>,
+    r#if: Option<String>,
     timeout: Option<f64>,
     on_failure: Option<OnFailure>,
     #[serde(default)]
@@ -66,13 +69,13 @@ pub(super) fn read(table: Table, folders: &HookFolders, ignored: &mut Vec<String
             continue;
         };
         for Group { matcher, hooks } in groups {
-            for Entry { kind, command, timeout, on_failure, r#async: is_async, other } in hooks {
+            for Entry { kind, command, r#if: condition, timeout, on_failure, r#async: is_async, other } in hooks {
                 let unknown = other.keys().filter(|key| !matches!(key.as_str(), "statusMessage" | "description"));
                 ignored.extend(unknown.map(|key| format!("hooks.{name}.{key}")));
                 let kind = kind.map_or("command".into(), |kind| kind.to_lowercase());
                 let command = command.filter(|_| kind == "command").ok_or(kind);
                 let (matcher, folders) = (matcher.clone(), folders.clone());
-                all.push(CommandHook { event, matcher, command, timeout, on_failure, is_async, folders });
+                all.push(CommandHook { event, matcher, condition, command, timeout, on_failure, is_async, folders });
             }
         }
     }

@@ -1,5 +1,6 @@
 //! Options, settings files and the environment, resolved once into plain values.
 
+mod claude_variables;
 pub mod credentials;
 mod discovery;
 mod environment;
@@ -96,7 +97,7 @@ impl Config {
         layers.sort_by_key(|layer| !layer.untrusted);
         let with_settings =
             |options| layers.iter().try_rfold(options, |stronger, layer| overlay(&layer.options, &stronger));
-        let (user, mut merged) = (UserConfig::load(&home)?, with_settings(options.clone())?);
+        let (mut user, mut merged) = (UserConfig::load(&home)?, with_settings(options.clone())?);
         let profile = user.profile(&Options { profile: merged.profile.clone(), ..options.clone() })?;
         if profile.options() != Options::default() {
             merged = with_settings(overlay(&profile.options(), &options)?)?;
@@ -118,6 +119,7 @@ impl Config {
             .with_stored_keys(credentials::load(&home)?)
             .with_secrets(user.key_variables(), user.secret_header_values());
         env.update(options.env.take().into_iter().flatten().map(|(name, value)| (name, Some(value))))?;
+        claude_variables::apply(&env, &mut options, &mut user)?;
         let tools = options.tools.as_deref().map(split_list);
         Ok(Self {
             cwd,
@@ -178,9 +180,8 @@ impl Limits {
 }
 
 fn state_frames_hidden(option: Option<bool>, env: &Environment) -> Option<bool> {
-    let is_set = |name: &str| env.get(name).is_some_and(|value| !matches!(value, "0" | "false"));
-    let shown = option.unwrap_or_else(|| is_set("CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS"));
-    (shown || is_set("CLAUDE_CODE_SDK_READS_SESSION_STATE")).then_some(!shown)
+    let shown = option.unwrap_or_else(|| env.is_on("CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS"));
+    (shown || env.is_on("CLAUDE_CODE_SDK_READS_SESSION_STATE")).then_some(!shown)
 }
 
 fn real_folder(path: &Path, role: &str) -> Result<PathBuf, Failure> {

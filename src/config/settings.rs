@@ -267,7 +267,12 @@ fn parse(contents: &str, source: &Source) -> Result<Layer, Failure> {
     options.sandbox = options.sandbox.or(sandbox.get("enabled").map(|enabled| *enabled != false));
 
     let mut ignored: Vec<String> = permissions.unknown.keys().map(|key| format!("permissions.{key}")).collect();
-    ignored.extend(sandbox.keys().filter(|key| *key != "enabled").map(|key| format!("sandbox.{key}")));
+    ignored.extend(
+        sandbox
+            .keys()
+            .filter(|key| !matches!(key.as_str(), "enabled" | "failIfUnavailable"))
+            .map(|key| format!("sandbox.{key}")),
+    );
     ignored.extend(std::mem::take(&mut options.unknown).keys().map(|key| format!("options.{key}")));
     ignored.extend(super::layers::remove(&mut options, |name| {
         LAUNCH_OPTIONS.contains(&name) || super::start::SESSION_CHOICE.contains(&name)

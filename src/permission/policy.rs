@@ -3,12 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use super::{
+    Access, decide,
     path::real_path,
     rule::{PathMatcher, Rule},
 };
 use crate::{
     config::{Config, RuleText},
-    protocol::{Behavior, Destination, Failure, PermissionMode},
+    protocol::{Behavior, Decider, Destination, Failure, PermissionMode},
 };
 
 #[derive(Debug, Clone)]
@@ -110,6 +111,13 @@ impl Policy {
             }
         }
         Ok(policy)
+    }
+
+    /// Whether `rule`, read as generously as a deny rule, covers the call or may. One that cannot be read may.
+    pub fn may_cover(&self, rule: &str, tool: &str, access: &Access) -> bool {
+        let alone =
+            Self { rules: Vec::new(), mode: PermissionMode::BypassPermissions, sandboxed: false, ..self.clone() };
+        alone.adjusted(None, &[], &[rule.into()]).map_or(true, |alone| decide(&alone, tool, access).by == Decider::Rule)
     }
 
     /// The rule that denies `tool` this subject in particular, if any.

@@ -147,6 +147,8 @@ fn home(config: &ModelConfig, env: &Environment) -> Option<&'static Vendor> {
 
 /// The user's alias may stand for one of ours.
 fn expand_alias<'a>(config: &'a ModelConfig, name: &'a str) -> &'a str {
+    // Claude Code's mark for the long context window, which is no part of an id.
+    let name = name.trim_end_matches("[1m]");
     let name =
         config.user.aliases.iter().find(|(alias, _)| alias.eq_ignore_ascii_case(name)).map_or(name, |(_, id)| id);
     catalog::ALIASES.iter().find(|(alias, _)| alias.eq_ignore_ascii_case(name)).map_or(name, |(_, id)| id)

@@ -184,9 +184,11 @@ impl RowWriter {
                 );
             }
             Entry::Note(text) => {
+                // Other programs show all of a subagent's user rows, and expect its prompt first.
+                let kind = if self.agent_id.is_some() { "attachment" } else { "user" };
                 self.link(
                     rows,
-                    "user",
+                    kind,
                     Uuid::new_v4(),
                     json!({"message": {"role": "user", "content": text}, "isMeta": true}),
                 );

@@ -143,3 +143,14 @@ fn nothing_waits_for_an_async_hook() {
     agent.finish();
     eventually("the hook's end", || !is_alive(pid));
 }
+
+#[test]
+fn a_condition_picks_the_calls() {
+    let case = Case::new();
+    let hooks = json!({"hooks": {"PreToolUse": [{"hooks": [{"command": "exit 2", "if": "Bash(rm *)"}]}]}}).to_string();
+    let told = case.tools(
+        &mut case.start(&[SHELL[0], SHELL[1], "--settings", &hooks]),
+        [bash("touch a"), read("a"), bash("ls && rm a")],
+    );
+    assert_eq!(told.map(|told| told.is_error), [false, false, true]);
+}

@@ -151,3 +151,26 @@ fn the_model_cannot_write_itself_a_skill_an_agent_or_a_plugin_unasked() {
     let paths = [".claude/skills/a/SKILL.md", ".claude/agents/a.md", "kit/hooks/hooks.json"];
     case.tools(&mut agent, paths.map(|path| write(path, "x"))).iter().for_each(|told| told.failed_with("denied"));
 }
+
+#[test]
+fn rule_files_and_imports_in_a_sentence_are_instructions() {
+    let case = Case::new();
+    case.write("CLAUDE.md", "See @docs/style.md, and not `@docs/code.md`.");
+    [("docs/style.md", "Use tabs."), ("docs/code.md", "Unwanted."), (".claude/rules/a/b.md", "Test first.")]
+        .map(|(name, text)| case.write(name, text));
+    let request = case.still_works(&mut case.start(&[]));
+    assert!(request.contains("Use tabs.") && request.contains("Test first.") && !request.contains("Unwanted."));
+}
+
+#[test]
+fn a_claude_sdks_variables_choose_the_model_and_a_cloud_is_refused() {
+    let case = Case::new();
+    let command = |flags: &[&str]| {
+        let mut command = case.command(flags);
+        command.env_remove("HELMLINE_MODEL").env("CLAUDE_CODE_ENTRYPOINT", "sdk-py").env("ANTHROPIC_MODEL", "opus[1m]");
+        command
+    };
+    case.still_works(&mut Agent::spawn(command(&PROCESS_MODE).env("ANTHROPIC_DEFAULT_OPUS_MODEL", "claude-gateway")));
+    assert_eq!(case.model.last().body["model"], "claude-gateway");
+    assert_has(&run(command(&["-p", "hi"]).env("CLAUDE_CODE_USE_BEDROCK", "1"), b"").stderr, "CLAUDE_CODE_USE_BEDROCK");
+}

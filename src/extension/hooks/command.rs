@@ -49,7 +49,7 @@ pub(super) async fn run(
         0 if !takes_plain_text => Ok(stdout.lines().rev().find_map(answer_in).unwrap_or_default()),
         0 => Ok(json!({"hookSpecificOutput": {"additionalContext": stdout}})),
         BLOCKING_EXIT_CODE => Ok(json!({"decision": "block", "reason": stderr})),
-        code => Err(format!("`{}` ended with exit code {code}. {stderr}", text::clip(command, 200))),
+        code => Err(format!("`{}` ended with exit code {code} {stderr}", text::clip(command, 200)).trim().into()),
     }
 }
 

@@ -22,6 +22,8 @@ const DEFAULT_TIME_LIMIT: Duration = Duration::from_secs(600);
 #[derive(Clone, Default)]
 pub struct Hooks(Vec<Arc<Hook>>);
 
+pub type Condition<'a> = dyn Fn(&str) -> bool + Sync + 'a;
+
 /// Where hooks run.
 #[derive(Clone)]
 pub struct Stage {
@@ -45,6 +47,7 @@ enum Action {
     Command {
         line: String,
         folders: HookFolders,
+        condition: Option<String>,
         is_async: bool,
     },
     /// With its type.
@@ -68,8 +71,11 @@ impl Hooks {
     }
 
     pub fn add_commands(&mut self, hooks: &[CommandHook]) -> Result<(), Failure> {
-        for CommandHook { event, matcher, command, timeout, on_failure, is_async, folders } in hooks.iter().cloned() {
-            let action = command.map_or_else(Action::Unsupported, |line| Action::Command { line, folders, is_async });
+        for CommandHook { event, matcher, condition, command, timeout, on_failure, is_async, folders } in
+            hooks.iter().cloned()
+        {
+            let action =
+                command.map_or_else(Action::Unsupported, |line| Action::Command { line, folders, condition, is_async });
             self.add(event, matcher.as_deref(), action, timeout, on_failure)?;
         }
         Ok(())
@@ -96,10 +102,10 @@ impl Hooks {
         self.0.iter().any(|hook| hook.event == event)
     }
 
-    /// Dropping the future withdraws the hooks that still run.
-    pub async fn fire(&self, input: &HookInput, stage: &Stage) -> Verdict {
+    /// Dropping the future withdraws the hooks that still run. `meets` says whether the call meets a rule.
+    pub async fn fire(&self, input: &HookInput, stage: &Stage, meets: &Condition<'_>) -> Verdict {
         let mut hooks: Vec<&Arc<Hook>> = Vec::new();
-        for hook in self.0.iter().filter(|hook| hook.fits(input)) {
+        for hook in self.0.iter().filter(|hook| hook.fits(input, meets)) {
             // The same command may stand in several settings files.
             hooks.extend(hooks.iter().all(|earlier| earlier.action != hook.action).then_some(hook));
         }
@@ -119,12 +125,14 @@ impl Hooks {
 }
 
 impl Hook {
-    fn fits(&self, input: &HookInput) -> bool {
+    fn fits(&self, input: &HookInput, meets: &Condition) -> bool {
         let matches = |(matcher, subject): (&Regex, &str)| {
             // Hosts know the Agent tool by both names.
             matcher.is_match(subject) || subject == "Agent" && matcher.is_match("Task")
         };
-        self.event == input.hook_event_name && self.matcher.as_ref().zip(subject(input)).is_none_or(matches)
+        self.event == input.hook_event_name
+            && self.matcher.as_ref().zip(subject(input)).is_none_or(matches)
+            && !matches!(&self.action, Action::Command { condition: Some(rule), .. } if !meets(rule))
     }
 
     async fn run(&self, input: &HookInput, stage: &Stage) -> Result<HookOutput, String> {
@@ -148,10 +156,10 @@ impl Hook {
                     .await
                     .map_err(|_| format!("it took over {limit:?}"))?
             }
-            Action::Command { line, folders, is_async: false } => {
+            Action::Command { line, folders, is_async: false, .. } => {
                 command::run((line, folders), input, limit, stage).await
             }
-            Action::Command { line, folders, is_async: true } => {
+            Action::Command { line, folders, is_async: true, .. } => {
                 let (line, folders, input, own) = (line.clone(), folders.clone(), input.clone(), stage.clone());
                 let run = async move { drop(command::run((&line, &folders), &input, limit, &own).await) };
                 stage.workspace.run_beside(run).map(|()| Value::Null)

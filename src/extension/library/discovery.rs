@@ -126,6 +126,12 @@ impl Shelf<'_> {
     }
 }
 
+pub fn markdown_files(folder: &Path) -> Vec<PathBuf> {
+    let mut found = Vec::new();
+    find(folder, false, 0, &mut { MAX_ENTRIES }, &mut found);
+    found
+}
+
 /// The Markdown files at or under `path`, or with `skills` each folder's SKILL.md.
 fn find(path: &Path, skills: bool, depth: usize, room: &mut usize, found: &mut Vec<PathBuf>) {
     let is_markdown = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("md"));

@@ -10,6 +10,7 @@ mod skill_tool;
 use std::{collections::BTreeMap, sync::Arc};
 
 pub use agents::{AgentKind, DEFAULT_AGENT, SUBAGENT_PROMPT};
+pub use discovery::markdown_files;
 pub use skill::{Piece, Skill, fill, words_of};
 
 use crate::{

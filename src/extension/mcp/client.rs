@@ -19,6 +19,8 @@ pub(super) struct Client {
     pub host: Arc<dyn Asker>,
     /// Its tools or prompts have changed.
     pub changed: Arc<Notify>,
+    /// A call was given up, and with it any question that it led to.
+    pub abandoned: Arc<Notify>,
 }
 
 impl ClientHandler for Client {
@@ -40,7 +42,10 @@ impl ClientHandler for Client {
         let (mcp_server_name, schema) = (self.server.clone(), json!(requested_schema));
         let question =
             AgentRequest::Elicitation { mcp_server_name, message, mode: "form", requested_schema: schema.clone() };
-        let answer = context.ct.run_until_cancelled(self.host.ask(question)).await.and_then(Result::ok);
+        let answer = tokio::select! {
+            answer = context.ct.run_until_cancelled(self.host.ask(question)) => answer.and_then(Result::ok),
+            () = self.abandoned.notified() => return Ok(ElicitResult::new(ElicitationAction::Cancel)),
+        };
         let mut result = answer.and_then(|answer| serde_json::from_value(answer).ok()).unwrap_or_else(declined);
         if let (ElicitationAction::Accept, Some(fields)) = (&result.action, schema["properties"].as_object()) {
             let defaults =

@@ -39,11 +39,12 @@ pub(super) struct Connection<'a> {
     around: &'a Surroundings,
     service: Option<RunningService<RoleClient, Client>>,
     process: Option<Process>,
+    abandoned: Arc<Notify>,
 }
 
 impl<'a> Connection<'a> {
     pub fn new(name: &'a str, entry: &'a ServerEntry, around: &'a Surroundings) -> Self {
-        Self { name, entry, around, service: None, process: None }
+        Self { name, entry, around, service: None, process: None, abandoned: Arc::default() }
     }
 
     /// Calls `publish` at first and whenever the offer changes. Returns why the connection has ended.
@@ -96,7 +97,8 @@ impl<'a> Connection<'a> {
         changed: Arc<Notify>,
     ) -> Result<Peer<RoleClient>, String> {
         let (around, config) = (self.around, self.expanded()?);
-        let client = Client { server: self.name.into(), host: around.host.clone(), changed };
+        let client =
+            Client { server: self.name.into(), host: around.host.clone(), changed, abandoned: self.abandoned.clone() };
         let service = match (config.kind.as_deref().map(str::to_lowercase).as_deref(), &config.url) {
             (Some("sdk"), _) => client.serve(HostTransport::new(self.name, around.host.clone(), unasked)).await,
             (Some("stdio"), _) | (None, None) => {
@@ -137,7 +139,7 @@ impl<'a> Connection<'a> {
         let call_limit = own_limit.or(self.limit("MCP_TOOL_TIMEOUT")).unwrap_or(CALL_LIMIT);
         for tool in listed {
             let own_name = tool.name.clone();
-            match RemoteTool::new(server, tool, peer.clone(), call_limit) {
+            match RemoteTool::new(server, tool, peer.clone(), call_limit, self.abandoned.clone()) {
                 Ok(tool) if offer.tools.iter().all(|known| known.name() != tool.name()) => {
                     offer.tools.push(Arc::new(tool))
                 }

@@ -1,6 +1,6 @@
 //! A server's tool, as one of ours.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use rmcp::{
@@ -12,6 +12,7 @@ use rmcp::{
     service::PeerRequestOptions,
 };
 use serde_json::{Value, json};
+use tokio::sync::Notify;
 
 use super::content;
 use crate::{
@@ -33,6 +34,7 @@ pub(super) struct RemoteTool {
     full_name: String,
     annotations: ToolAnnotations,
     call_limit: Duration,
+    abandoned: Arc<Notify>,
     peer: Peer<RoleClient>,
 }
 
@@ -43,6 +45,7 @@ impl RemoteTool {
         tool: model::Tool,
         peer: Peer<RoleClient>,
         call_limit: Duration,
+        abandoned: Arc<Notify>,
     ) -> Result<Self, &'static str> {
         let mut schema = (*tool.input_schema).clone();
         if schema.get("type").is_some_and(|kind| kind != "object")
@@ -60,6 +63,7 @@ impl RemoteTool {
             spec: ToolSpec { name, description, input_schema: schema.into() },
             annotations: tool.annotations.unwrap_or_default(),
             call_limit,
+            abandoned,
             own_name: tool.name.into(),
             full_name,
             peer,
@@ -77,7 +81,7 @@ impl RemoteTool {
             .send_cancellable_request(ClientRequest::CallToolRequest(request), options)
             .await
             .map_err(failed)?;
-        let mut open = OpenCall { peer: self.peer.clone(), id: Some(pending.id.clone()) };
+        let mut open = OpenCall { tool: self, id: Some(pending.id.clone()) };
         let response = pending.await_response().await;
         open.id = None;
         let ServerResult::CallToolResult(result) = response.map_err(failed)? else {
@@ -144,14 +148,15 @@ impl Tool for RemoteTool {
 }
 
 /// Tells the server if the call is abandoned.
-struct OpenCall {
-    peer: Peer<RoleClient>,
+struct OpenCall<'a> {
+    tool: &'a RemoteTool,
     id: Option<RequestId>,
 }
 
-impl Drop for OpenCall {
+impl Drop for OpenCall<'_> {
     fn drop(&mut self) {
-        let (peer, Some(id)) = (self.peer.clone(), self.id.take()) else { return };
+        let (peer, Some(id)) = (self.tool.peer.clone(), self.id.take()) else { return };
+        self.tool.abandoned.notify_waiters();
         tokio::spawn(async move { peer.notify_cancelled(CancelledNotificationParam::new(Some(id), None)).await });
     }
 }

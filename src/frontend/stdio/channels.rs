@@ -184,7 +184,8 @@ impl Channels {
         if channel.is_some() || config::choose_a_session(options) {
             defaults = config::without_session_choice(defaults)?;
         }
-        let mut parts = match self.launch_parts.take_if(|_| channel.is_none() && *options == Options::default()) {
+        let adds_nothing = channel.is_none() && *options == Options::default() && self.launch.agent.is_none();
+        let mut parts = match self.launch_parts.take_if(|_| adds_nothing) {
             Some(parts) => parts,
             None => Parts::assemble(config::overlay(&defaults, options)?, &self.shared)?,
         };

@@ -33,8 +33,11 @@ impl Setup {
         let as_text = |given: Value| given.as_str().map_or_else(|| given.to_string(), Into::into);
         let mut hosted = request.sdk_mcp_server_configs.unwrap_or_default();
         let hosted = request.sdk_mcp_servers.into_iter().flatten().map(|name| {
-            let config =
-                McpServerConfig { kind: McpServerConfig::hosted().kind, ..hosted.remove(&name).unwrap_or_default() };
+            let config = McpServerConfig {
+                kind: Some("sdk".into()),
+                name: Some(name.clone()),
+                ..hosted.remove(&name).unwrap_or_default()
+            };
             (name, config)
         });
         let (without_servers, with_servers): (Vec<_>, _) =
