@@ -9,6 +9,8 @@ pub mod session;
 
 pub mod agent;
 
+pub mod telemetry;
+
 pub mod extension;
 
 pub mod tool;

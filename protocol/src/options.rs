@@ -159,6 +159,9 @@ pub struct Options {
     /// Store no journal
     #[arg(long, help_heading = "Sessions")]
     pub no_session_persistence: Option<bool>,
+    /// Keep sessions in this PostgreSQL database, postgres://USER:PASSWORD@HOST/NAME [default: in files]
+    #[arg(long, value_name = "URL", help_heading = "Sessions")]
+    pub session_store: Option<String>,
 
     /// The workspace [default: the current folder]
     #[arg(short = 'C', long, value_name = "DIR", help_heading = "Workspace")]

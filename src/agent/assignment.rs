@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use parking_lot::Mutex;
 
 use super::{Halt, Tally};
-use crate::{config::Reasoning, protocol::Content};
+use crate::{config::Reasoning, protocol::Content, telemetry::Trace};
 
 pub struct Assignment {
     pub first_model: String,
@@ -13,6 +13,7 @@ pub struct Assignment {
     pub fallback: OnceLock<String>,
     pub reasoning: Reasoning,
     pub halt: Halt,
+    pub trace: Trace,
     pub tally: Arc<Mutex<Tally>>,
     /// Takes the prompts that should join the turn now. Its result will name them.
     pub steering: Box<dyn Fn() -> Vec<Input> + Send + Sync>,
@@ -21,7 +22,7 @@ pub struct Assignment {
 impl Assignment {
     pub fn new(model: String, reasoning: Reasoning, steering: Box<dyn Fn() -> Vec<Input> + Send + Sync>) -> Self {
         let (fallback, halt, tally) = Default::default();
-        Self { first_model: model, fallback, reasoning, halt, tally, steering }
+        Self { first_model: model, fallback, reasoning, halt, trace: Trace::here(), tally, steering }
     }
 
     pub fn model(&self) -> &str {

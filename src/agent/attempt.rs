@@ -34,6 +34,7 @@ pub(super) async fn attempt(
     relay: Option<&dyn Relay>,
 ) -> Attempt {
     let (started, mut reply) = (Instant::now(), ReplyBuilder::new(request.model, relay));
+    let span = job.trace.model_call(request, &agent.config.model);
     let sent_at = jiff::Timestamp::now();
     let outcome = job.halt.unless_requested(agent.commons.provider.call(request, cache, &mut reply)).await;
     let ((usage, is_final), charged_usd) = (reply.usage(), reply.charged_usd);
@@ -46,6 +47,11 @@ pub(super) async fn attempt(
         }
         Err(halt) => Attempt::Halted(reply.abort(), halt),
     };
+    let ending = match &attempt {
+        Attempt::Replied(reply) => Ok(reply),
+        Attempt::Failed(CallError { failure, .. }) | Attempt::Halted(_, failure) => Err(failure),
+    };
+    span.end_model_call(ending, usage, request.env);
     let mut tally = job.tally.lock();
     tally.api_time += started.elapsed();
     if !matches!(&attempt, Attempt::Failed(error) if error.unbilled) {

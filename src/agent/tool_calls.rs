@@ -102,11 +102,14 @@ pub(super) struct Round<'a> {
 
 impl Round<'_> {
     pub async fn outcome(&self, call: &Call) -> Result<ToolOutput, ToolError> {
-        let outcome = catch_panic(self.authorize_and_run(call)).await;
+        let span = self.job.trace.tool(&call.request, &self.agent.env());
+        let outcome = span.around(catch_panic(self.authorize_and_run(call))).await;
         tracing::debug!(tool = call.request.name, id = call.request.id, ok = matches!(outcome, Ok(Ok(_))), "tool call");
-        outcome.unwrap_or_else(|panic| {
+        let outcome = outcome.unwrap_or_else(|panic| {
             Err(format!("The tool crashed ({panic}). It may have done part of its work.").into())
-        })
+        });
+        span.end_tool(&outcome, &self.agent.env());
+        outcome
     }
 
     async fn authorize_and_run(&self, call: &Call) -> Result<ToolOutput, ToolError> {

@@ -52,6 +52,8 @@ pub async fn run_turn(
         turn.conversation.start_afresh(agent).await?;
         job.tally.lock().cleared = true;
     }
+    let name = agent.lineage.as_ref().map_or("helmline", |lineage| &lineage.kind);
+    let span = job.trace.turn(name, agent.outbox.session_id(), job.model(), &agent.config.model, &agent.env());
     turn.begin(input.intent == Intent::Clear).await;
     let outcome = match input.intent.clone() {
         Intent::Ask | Intent::HearReports => turn.answer(input).await,
@@ -62,7 +64,9 @@ pub async fn run_turn(
         // With a first row it is stored, and `--continue` finds it.
         Intent::Clear => turn.record_news().await,
     };
-    turn.record_ending(&outcome).await.and(outcome)
+    let outcome = turn.record_ending(&outcome).await.and(outcome);
+    span.end_turn(&outcome, job.tally.lock().bill.usage(), &agent.env());
+    outcome
 }
 
 impl Turn<'_> {

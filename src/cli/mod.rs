@@ -48,6 +48,7 @@ fn run(words: Vec<OsString>) -> Result<u8, Failure> {
     let _log = logging::start(arguments.debug.as_deref(), arguments.debug_file.as_deref())?;
     host::guard_memory();
     let shared = Shared::new(Environment::new(std::env::vars_os()));
+    let _traces = crate::telemetry::start(&shared.env);
     if let Some(Subcommand::Auth(command)) = &arguments.subcommand {
         let (report, code) = auth::run(command, &shared.env)?;
         return print_line(&report).map(|_| code);

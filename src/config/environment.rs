@@ -11,7 +11,7 @@ use super::credentials::StoredKeys;
 use crate::protocol::Failure;
 
 /// Variables that hold helmline's own credentials.
-const CREDENTIALS: [&str; 13] = [
+const CREDENTIALS: [&str; 16] = [
     "ANTHROPIC_API_KEY",
     "ANTHROPIC_AUTH_TOKEN",
     "ANTHROPIC_CUSTOM_HEADERS",
@@ -25,6 +25,9 @@ const CREDENTIALS: [&str; 13] = [
     "LOCAL_API_KEY",
     "CLAUDE_CODE_OAUTH_TOKEN",
     "CLAUDE_CODE_SESSION_ACCESS_TOKEN",
+    "HELMLINE_SESSION_STORE",
+    "OTEL_EXPORTER_OTLP_HEADERS",
+    "OTEL_EXPORTER_OTLP_TRACES_HEADERS",
 ];
 
 /// Shorter values are placeholders such as `none`; hiding those would garble ordinary text.
@@ -61,6 +64,14 @@ impl Environment {
 
     pub(super) fn with_secrets(self, names: Vec<String>, values: Vec<String>) -> Self {
         Self { secret_names: names.into(), other_secrets: Arc::new(values), ..self }
+    }
+
+    /// Makes credentials of `url`, of its password, and of every variable that holds the URL, such as DATABASE_URL.
+    pub fn keep_secret(&mut self, url: &str, password: Option<&str>) {
+        let holders = self.for_children().filter(|(_, value)| value.to_string_lossy().contains(url));
+        let names = holders.filter_map(|(name, _)| Some(name.to_str()?.to_owned()));
+        self.secret_names = names.chain(self.secret_names.iter().cloned()).collect();
+        Arc::make_mut(&mut self.other_secrets).extend([url].into_iter().chain(password).map(Into::into));
     }
 
     pub fn stored_key(&self, provider: &str) -> Option<&str> {
@@ -124,7 +135,12 @@ impl Environment {
     pub fn hide_secrets(&self, text: &mut String) {
         let others = self.other_secrets.iter().chain(self.stored_keys.values()).map(String::as_str);
         for secret in self.withheld().filter_map(|name| self.get(name)).chain(others) {
-            if secret.len() >= MIN_SECRET_BYTES && secret.is_ascii() {
+            // The two ends of a URL, such as `?sslmode=require`, are ordinary text.
+            if secret.contains("://") {
+                if text.contains(secret) {
+                    *text = text.replace(secret, Self::HIDDEN);
+                }
+            } else if secret.len() >= MIN_SECRET_BYTES && secret.is_ascii() {
                 hide(secret, text);
             }
         }

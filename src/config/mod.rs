@@ -49,6 +49,8 @@ pub struct Config {
     pub scratch: PathBuf,
     pub discovery: Discovery,
     pub start: Start,
+    /// A credential, which is here only until the store is chosen.
+    pub session_store: Option<String>,
     pub model: ModelConfig,
     pub limits: Limits,
     pub system_prompt: Option<String>,
@@ -138,6 +140,7 @@ impl Config {
                 is_chosen,
                 ..ModelConfig::resolve(&options, profile, user, &env)?
             },
+            session_store: options.session_store.filter(|url| !url.trim().is_empty()),
             system_prompt: options.system_prompt,
             append_system_prompt: options.append_system_prompt,
             include_partial_messages: options.include_partial_messages.unwrap_or(false),

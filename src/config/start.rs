@@ -44,6 +44,10 @@ impl Start {
                 "--session-mirror needs a stored session",
             ),
             (
+                is_on(options.session_mirror) && options.session_store.as_ref().is_some_and(|url| !url.is_empty()),
+                "give --session-mirror or --session-store, not both",
+            ),
+            (
                 options.resume_drops_turn.is_some() && options.resume_session_at.is_none(),
                 "--resume-drops-turn needs --resume-session-at",
             ),

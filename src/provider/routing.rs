@@ -31,7 +31,7 @@ pub struct Route<'a> {
     pub vendor: &'static Vendor,
     pub api: ApiKind,
     /// As the provider knows it.
-    pub(super) model: &'a str,
+    pub model: &'a str,
     pub(super) config: &'a ModelConfig,
     env: &'a Environment,
     /// The session's URL, API, key variable and headers are meant for this provider.
@@ -247,7 +247,7 @@ impl<'a> Route<'a> {
     }
 
     /// Only the Messages API needs one.
-    pub(super) fn output_limit(&self, asked: Option<u64>) -> Option<u64> {
+    pub fn output_limit(&self, asked: Option<u64>) -> Option<u64> {
         let default = || match self.facts() {
             ModelFacts { max_output_tokens: Some(most), .. } => most.min(DEFAULT_OUTPUT_TOKENS),
             ModelFacts { context_window: Some(1_000_000..), .. } => DEFAULT_OUTPUT_TOKENS,
@@ -264,7 +264,7 @@ impl<'a> Route<'a> {
         }
     }
 
-    pub(super) fn url(&self, path: &str) -> Result<Url, Failure> {
+    pub fn url(&self, path: &str) -> Result<Url, Failure> {
         let given = self.config.base_url.as_deref().filter(|_| self.is_home);
         endpoint(given.or_else(|| self.env.get(self.vendor.url_variable)).unwrap_or(self.vendor.url), path)
     }

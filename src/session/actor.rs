@@ -192,6 +192,10 @@ impl Actor<'_> {
     fn finish_turn(&mut self, (conversation, outcome): TurnEnd) {
         (self.conversation, self.idle_since) = (conversation, Instant::now());
         self.turn_ended.notify_one();
+        if let Err(failure @ Failure { code: ErrorCode::SessionBusy, .. }) = &outcome {
+            (self.ledger.closing, self.ledger.taken_over) = (true, Some(failure.clone()));
+            self.ledger.queue.lock().refuse_all(failure);
+        }
         self.ledger.settle_running(&self.agent.outbox, outcome);
     }
 

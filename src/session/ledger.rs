@@ -34,6 +34,8 @@ pub(super) struct Ledger {
     pub stored_uuids: HashSet<String>,
     /// No more prompts will be taken.
     pub closing: bool,
+    /// Another writer has had the session, so all that is known of it here is stale, and it closes.
+    pub taken_over: Option<Failure>,
     /// Those who asked for the end, and are answered after it.
     pub waiting_for_end: Vec<Responder>,
 }

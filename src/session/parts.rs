@@ -10,7 +10,7 @@ use crate::{
     process::{Keepers, Sandbox},
     protocol::{Failure, Options},
     provider::{HttpClients, HttpProvider, PipedReplay, Provider, Recorder, Recordings, Replay, routing},
-    store::{FileStore, Store},
+    store::{Databases, FileStore, Store},
     tool::{self, StructuredOutput, Tool},
 };
 
@@ -21,6 +21,7 @@ pub struct Shared {
     clients: Arc<HttpClients>,
     piped_replay: PipedReplay,
     recordings: Arc<Recordings>,
+    databases: Databases,
 }
 
 impl Shared {
@@ -31,6 +32,7 @@ impl Shared {
             clients: Arc::default(),
             piped_replay: PipedReplay::default(),
             recordings: Arc::default(),
+            databases: Databases::default(),
         }
     }
 }
@@ -56,6 +58,7 @@ impl Parts {
     pub fn assemble(options: Options, shared: &Shared) -> Result<Self, Failure> {
         let mut config = Config::resolve(options, &shared.env)?;
         let mut notices = std::mem::take(&mut config.notices);
+        notices.extend(crate::telemetry::notice(&shared.env, &config.env));
         if !routing::adopt_suggested_model(&mut config.model, &config.env) {
             notices.push(untrusted_notice("the repository", "a model of another provider"));
         }
@@ -82,7 +85,10 @@ impl Parts {
         let output = config.json_schema.as_ref().map(StructuredOutput::new).transpose()?.map(Arc::new);
         tools.extend(output.clone().map(|output| output as Arc<dyn Tool>));
         notices.extend(policy.unknown_tools().map(|name| format!("a rule names {name}, but there is no such tool")));
-        let store = Arc::new(FileStore::new(&config.home));
+        let store = match config.session_store.take() {
+            Some(url) => shared.databases.store(&url, &mut config.env)?,
+            None => Arc::new(FileStore::new(&config.home)),
+        };
         Ok(Self {
             config,
             policy,

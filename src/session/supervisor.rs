@@ -34,7 +34,7 @@ const LAST_SYNC_LIMIT: Duration = Duration::from_secs(5);
 type Commands = mpsc::Receiver<Box<Command>>;
 
 pub(super) async fn supervise(parts: Parts, sink: Arc<dyn Sink>, mut commands: Commands) -> Result<(), Failure> {
-    let mut ledger = Ledger::default();
+    let (mut ledger, store) = (Ledger::default(), parts.store.clone());
     let life = async {
         let (agent, conversation) = open(parts, sink.clone(), &mut ledger).await?;
         let turn_ended = Notify::new();
@@ -50,6 +50,7 @@ pub(super) async fn supervise(parts: Parts, sink: Arc<dyn Sink>, mut commands: C
         outcome
     };
     let outcome = catch_panic(life).await.unwrap_or_else(|panic| Err(crashed(&panic)));
+    store.released().await;
     // The journal's lock is free by now, so a host that gets this reply can resume the session at once.
     ledger.waiting_for_end.drain(..).for_each(|reply| reply.send(Ok(ControlReply::Done(Empty {}))));
     let failure =
@@ -163,7 +164,7 @@ async fn keep_actor_running(
             idle_since: Instant::now(),
             may_hear_reports: false,
         };
-        let Err(panic) = catch_panic(actor.run()).await else { return Ok(()) };
+        let Err(panic) = catch_panic(actor.run()).await else { return ledger.taken_over.take().map_or(Ok(()), Err) };
         let failure = crashed(&panic);
         ledger.running.iter().for_each(|running| running.halt.request(failure.clone()));
         if let Some((_, outcome)) = turn_end(&mut ledger.running).await {

@@ -25,7 +25,7 @@ pub async fn by_id(store: &dyn Store, cwd: &Path, id: Uuid) -> Result<Stored, Fa
 pub async fn to_resume(store: &dyn Store, cwd: &Path, wanted: &str) -> Result<Stored, Failure> {
     let session = named(store, cwd, wanted).await?;
     let repository = |folder: &Path| folder.ancestors().find(|root| root.join(".git").exists()).map(Path::to_owned);
-    let own = session.info.cwd.as_deref().map(Path::new);
+    let own = session.info.cwd.as_deref().map(Path::new).filter(|_| !store.is_shared());
     // If its folder has moved or gone, there is no better place to go on than here.
     let is_foreign =
         |own: &&Path| *own != cwd && own.exists() && repository(own).is_none_or(|root| Some(root) != repository(cwd));

@@ -4,6 +4,7 @@ mod file;
 pub mod lookup;
 mod memory;
 pub mod messages;
+mod postgres;
 mod restore;
 mod row;
 mod transcript;
@@ -16,6 +17,7 @@ use std::{
 use async_trait::async_trait;
 pub use file::FileStore;
 pub use memory::MemoryJournal;
+pub use postgres::Databases;
 pub use restore::{Restored, restore};
 pub use row::{Checkpoint, Compaction, ContentHash, Entry, EpochStart, OwnRow, RowWriter};
 pub use transcript::Transcript;
@@ -45,6 +47,14 @@ pub trait Store: Send + Sync {
 
     /// Refused while it has a writer.
     async fn delete(&self, session: &Stored) -> Result<(), Failure>;
+
+    /// Whether other machines use it, so that a session's workspace may be no folder of this one.
+    fn is_shared(&self) -> bool {
+        false
+    }
+
+    /// Waits until others can open the sessions whose journals have been dropped.
+    async fn released(&self) {}
 }
 
 /// One session's rows. The right to write ends when this is dropped.
@@ -78,7 +88,7 @@ pub trait Journal: Send + Sync {
 #[derive(Debug, Clone)]
 pub struct Stored {
     pub info: SessionInfo,
-    /// Where the store has it.
+    /// Its file, if it has one.
     pub place: PathBuf,
     /// A query with this as `after` goes on from here.
     pub cursor: String,

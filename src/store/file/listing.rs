@@ -114,22 +114,40 @@ impl Candidate {
     }
 }
 
-fn read_ends(mut file: File, info: &mut SessionInfo) -> io::Result<()> {
-    for line in BufReader::new((&file).take(MAX_HEAD_BYTES)).split(b'\n') {
-        let line = line?;
-        info.name = last_name_row(&line).map(|(_, name)| name).or(info.name.take());
-        let line = text::decode(&line);
-        let Ok(row) = Row::parse(&line) else { continue };
-        info.cwd = info.cwd.take().or(row.cwd.as_deref().map(Into::into));
-        let time = || row.timestamp.as_ref()?.parse().ok().map(jiff::Timestamp::as_millisecond);
-        info.created_at = info.created_at.or_else(time);
-        if row.is_prompt() {
-            let blocks = row.content().unwrap_or_default().into_blocks();
-            let first_text = blocks.iter().find_map(|block| block.as_text()).unwrap_or_default();
-            info.first_prompt = Some(text::clip(first_text, FIRST_PROMPT_BYTES).into());
-            break;
+/// What a journal says of itself up to its first prompt.
+#[derive(Default)]
+pub(in crate::store) struct Head {
+    name: Option<String>,
+    pub first_prompt: Option<String>,
+    pub cwd: Option<String>,
+    pub created_at: Option<i64>,
+}
+
+impl Head {
+    pub fn read(rows: impl BufRead) -> io::Result<Self> {
+        let mut head = Self::default();
+        for line in rows.take(MAX_HEAD_BYTES).split(b'\n') {
+            let line = line?;
+            head.name = last_name_row(&line).map(|(_, name)| name).or(head.name);
+            let line = text::decode(&line);
+            let Ok(row) = Row::parse(&line) else { continue };
+            head.cwd = head.cwd.or(row.cwd.as_deref().map(Into::into));
+            let time = || row.timestamp.as_ref()?.parse().ok().map(jiff::Timestamp::as_millisecond);
+            head.created_at = head.created_at.or_else(time);
+            if row.is_prompt() {
+                let blocks = row.content().unwrap_or_default().into_blocks();
+                let first_text = blocks.iter().find_map(|block| block.as_text()).unwrap_or_default();
+                head.first_prompt = Some(text::clip(first_text, FIRST_PROMPT_BYTES).into());
+                break;
+            }
         }
+        Ok(head)
     }
+}
+
+fn read_ends(mut file: File, info: &mut SessionInfo) -> io::Result<()> {
+    Head { name: info.name, first_prompt: info.first_prompt, cwd: info.cwd, created_at: info.created_at } =
+        Head::read(BufReader::new(&file))?;
     let mut tail = Vec::new();
     file.seek(SeekFrom::Start(info.size_bytes.saturating_sub(END_BYTES)))?;
     file.read_to_end(&mut tail)?;
@@ -138,7 +156,7 @@ fn read_ends(mut file: File, info: &mut SessionInfo) -> io::Result<()> {
 }
 
 /// The last row among these that names the session, and the name.
-pub(super) fn last_name_row(rows: &[u8]) -> Option<(&[u8], String)> {
+pub(in crate::store) fn last_name_row(rows: &[u8]) -> Option<(&[u8], String)> {
     #[derive(serde::Deserialize)]
     struct Named {
         #[serde(rename = "customTitle")]

@@ -12,6 +12,7 @@ use std::{
 
 use async_trait::async_trait;
 use journal::{FileJournal, JournalFile};
+pub(super) use listing::{Head, last_name_row};
 use unicode_normalization::UnicodeNormalization;
 use uuid::Uuid;
 

@@ -4,6 +4,7 @@ mod agent;
 mod dialect;
 pub mod embedded;
 mod model;
+pub mod postgres;
 pub mod validity;
 
 use std::{
