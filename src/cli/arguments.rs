@@ -7,7 +7,7 @@ use clap::{
     parser::ValueSource,
 };
 
-use super::{auth::Auth, list_flags};
+use super::{auth::Auth, fleet, list_flags};
 use crate::{
     frontend::print::{Format, Verbosity},
     protocol::{Failure, Options, PermissionMode},
@@ -107,6 +107,8 @@ pub(super) enum Subcommand {
     /// Store, list and remove API keys
     #[command(subcommand)]
     Auth(Auth),
+    #[command(flatten)]
+    Fleet(fleet::Command),
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -124,7 +126,13 @@ impl Arguments {
         if words.iter().filter(|word| word.to_string_lossy().split('=').next() == Some("--settings")).count() > 1 {
             return Err(Failure::invalid_option("--settings can be given only once"));
         }
-        let command = Self::command().color(color).mut_args(|flag| with_variable(as_switch(flag)));
+        let mut command = Self::command().color(color).mut_args(|flag| with_variable(as_switch(flag)));
+        // Only when needed, since clap copies a global flag into every subcommand.
+        if words.get(1).is_some_and(|word| fleet::NAMES.iter().any(|name| word == name)) {
+            command = command
+                .mut_args(shared_with_subcommands)
+                .mut_subcommand("server", |server| server.mut_args(|flag| with_variable(as_switch(flag))));
+        }
         let mut matches = command.get_matches_from(list_flags::attach_items(words)?);
         let source = |id: &str| matches.value_source(id).filter(|source| *source != ValueSource::DefaultValue);
         let (mode_source, denials_source) = (source("permission_mode"), source("disallowed_tools"));
@@ -157,6 +165,9 @@ impl Arguments {
         if let Some(word) = arguments.words.as_deref().filter(|word| NOT_OURS.contains(word) && !arguments.print) {
             let message = format!("there is no {word} command; install and update helmline with your package manager");
             return Err(Failure::invalid_option(message));
+        }
+        if let Some(word) = arguments.words.as_deref().filter(|word| fleet::NAMES.contains(word) && !arguments.print) {
+            return Err(Failure::invalid_option(format!("write `helmline {word}` first, and the flags after it")));
         }
         if arguments.words.as_deref() == Some("setup-token") && !arguments.print {
             return Err(Failure::invalid_option(
@@ -214,6 +225,13 @@ fn as_switch(flag: Arg) -> Arg {
             .value_name("BOOL"),
         _ => flag,
     }
+}
+
+/// Lets a subcommand take the flags of a session, and those of the log.
+fn shared_with_subcommands(flag: Arg) -> Arg {
+    let own = ["words", "print", "prompt", "input_format", "output_format", "quiet", "verbose", "version"];
+    let is_shared = !own.contains(&flag.get_id().as_str());
+    flag.global(is_shared)
 }
 
 fn with_variable(flag: Arg) -> Arg {

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod auth;
+mod fleet;
 mod list_flags;
 mod logging;
 mod prompt;
@@ -55,6 +56,9 @@ fn run(words: Vec<OsString>) -> Result<u8, Failure> {
     }
     let mut options = arguments.options.clone();
     config::inline_files(&mut options)?;
+    if let Some(Subcommand::Fleet(command)) = &arguments.subcommand {
+        return fleet::run(command, options, shared);
+    }
     if arguments.input_format == InputFormat::StreamJson {
         // The agent's definition may come only with `initialize`.
         let parts = Parts::assemble(protocol::Options { agent: None, ..options.clone() }, &shared)?;

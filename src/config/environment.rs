@@ -11,7 +11,7 @@ use super::credentials::StoredKeys;
 use crate::protocol::Failure;
 
 /// Variables that hold helmline's own credentials.
-const CREDENTIALS: [&str; 16] = [
+const CREDENTIALS: [&str; 17] = [
     "ANTHROPIC_API_KEY",
     "ANTHROPIC_AUTH_TOKEN",
     "ANTHROPIC_CUSTOM_HEADERS",
@@ -23,6 +23,7 @@ const CREDENTIALS: [&str; 16] = [
     "GEMINI_API_KEY",
     "OLLAMA_API_KEY",
     "LOCAL_API_KEY",
+    "HELMLINE_SERVER_TOKEN",
     "CLAUDE_CODE_OAUTH_TOKEN",
     "CLAUDE_CODE_SESSION_ACCESS_TOKEN",
     "HELMLINE_SESSION_STORE",

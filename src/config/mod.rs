@@ -113,8 +113,7 @@ impl Config {
         inline_files(&mut options)?;
         let mut notices: Vec<String> = layers.iter().flat_map(|layer| layer.notices.clone()).collect();
         let extensions = Extensions::resolve(&mut options, &layers, &discovery, &home, &mut notices)?;
-        let temporary =
-            Path::new(env.get("TMPDIR").unwrap_or("/tmp")).join(format!("helmline-{}", Uuid::new_v4().simple()));
+        let temporary = Path::new(env.get("TMPDIR").unwrap_or("/tmp")).join(scratch_name());
         let permissions = PermissionConfig::resolve(&options, &layers, &cwd, env)?;
         let mut env = env
             .passing(options.pass_env.take().unwrap_or_default())
@@ -155,6 +154,15 @@ impl Config {
     pub fn add_to_system_prompt(&mut self, text: &str) {
         self.append_system_prompt.get_or_insert_default().extend(["\n\n", text]);
     }
+
+    /// The same terms for another session, with no file read again.
+    pub fn for_session(&self, start: Start) -> Self {
+        Self { start, scratch: self.scratch.with_file_name(scratch_name()), ..self.clone() }
+    }
+}
+
+fn scratch_name() -> String {
+    format!("helmline-{}", Uuid::new_v4().simple())
 }
 
 impl Limits {

@@ -16,6 +16,8 @@ pub struct PermissionConfig {
     pub ask_host: bool,
     /// An MCP tool that answers in its place.
     pub prompt_tool: Option<String>,
+    /// No approval reaches outside the workspace or a protected file, and the mode never widens. For a server's callers.
+    pub confined: bool,
     pub sandbox: bool,
     /// The real paths of the settings, MCP files and plugins that options name.
     pub protected: Vec<PathBuf>,
@@ -95,6 +97,7 @@ impl PermissionConfig {
                 .chain(plugins.map(PathBuf::as_path))
                 .filter_map(|path| path.canonicalize().ok())
                 .collect(),
+            confined: false,
             sandbox: options.sandbox == Some(true),
         })
     }

@@ -42,21 +42,8 @@ impl FrameWriter {
         self.output.write(lines, &self.backlog);
     }
 
-    /// A front end that answers questions takes them out first; here they are dropped, which denies.
     pub fn write_event(&self, event: Event) {
-        let frame = match event {
-            Event::System(frame) => OutputFrame::System(frame),
-            Event::Assistant(frame) => OutputFrame::Assistant(frame),
-            Event::User(frame) => OutputFrame::User(frame),
-            Event::Result(frame) => OutputFrame::Result(frame),
-            Event::Receipt(frame) => OutputFrame::CommandLifecycle(frame),
-            Event::Reset(frame) => OutputFrame::ConversationReset(frame),
-            Event::Mirror(frame) => OutputFrame::TranscriptMirror(frame),
-            Event::KeepAlive => OutputFrame::KeepAlive,
-            Event::Stream(frames) => return self.write(frames.into_iter().map(OutputFrame::StreamEvent)),
-            Event::Question(_) | Event::Withdrawn(_) => return,
-        };
-        self.write([frame]);
+        self.write(of_event(event));
     }
 
     pub async fn below(&self, bytes: usize) {
@@ -66,4 +53,21 @@ impl FrameWriter {
     pub async fn ready(&self) {
         self.below(SESSION_BACKLOG_BYTES).await;
     }
+}
+
+/// A front end that answers questions takes them out first; here they are dropped, which denies.
+pub(super) fn of_event(event: Event) -> Vec<OutputFrame> {
+    let frame = match event {
+        Event::System(frame) => OutputFrame::System(frame),
+        Event::Assistant(frame) => OutputFrame::Assistant(frame),
+        Event::User(frame) => OutputFrame::User(frame),
+        Event::Result(frame) => OutputFrame::Result(frame),
+        Event::Receipt(frame) => OutputFrame::CommandLifecycle(frame),
+        Event::Reset(frame) => OutputFrame::ConversationReset(frame),
+        Event::Mirror(frame) => OutputFrame::TranscriptMirror(frame),
+        Event::KeepAlive => OutputFrame::KeepAlive,
+        Event::Stream(frames) => return frames.into_iter().map(OutputFrame::StreamEvent).collect(),
+        Event::Question(_) | Event::Withdrawn(_) => return Vec::new(),
+    };
+    vec![frame]
 }

@@ -2,6 +2,8 @@
 
 pub mod exit;
 mod frames;
+pub mod http;
+pub mod named;
 mod output;
 pub mod print;
 pub mod stdio;

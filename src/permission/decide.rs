@@ -19,7 +19,12 @@ pub fn decide(policy: &Policy, tool: &str, access: &Access) -> Decision {
         Access::Write(target) => Plan::for_file(target, FileUseKind::Write),
         Access::Shell { command, cwd, search_path } => Plan::for_script(command, cwd, search_path, policy),
     };
-    let decision = Call { policy, tool, access, plan }.decide();
+    let call = Call { policy, tool, access, plan };
+    let decision = call.decide();
+    if decision.behavior == Behavior::Ask && call.leaves_confinement() {
+        let reason = format!("{}, and no caller of this server may approve that", decision.reason);
+        return Decision::new(Behavior::Deny, Decider::Mode, reason);
+    }
     if decision.behavior == Behavior::Ask && policy.mode == PermissionMode::DontAsk {
         let reason = format!("{}, and the mode is dontAsk", decision.reason);
         return Decision { behavior: Behavior::Deny, by: Decider::Mode, reason, ..decision };
@@ -185,6 +190,12 @@ impl Call<'_> {
                 Access::Named { need, .. } => *need == Need::Network,
                 _ => self.touches().any(is_outside),
             }
+    }
+
+    fn leaves_confinement(&self) -> bool {
+        let leaves = |step, touch: &Touch| !self.policy.is_inside(&touch.target.real) || self.is_protected(step, touch);
+        self.policy.confined_to.is_some()
+            && self.plan.steps.iter().any(|step| step.files.iter().any(|touch| leaves(step, touch)))
     }
 
     fn allowed_by_mode(&self) -> Decision {

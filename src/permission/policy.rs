@@ -18,6 +18,8 @@ pub struct Policy {
     may_bypass: bool,
     /// The mode that the model left to make a plan.
     before_plan: Option<PermissionMode>,
+    /// The mode that a confined session began in.
+    pub(super) confined_to: Option<PermissionMode>,
     pub(super) rules: Vec<Rule>,
     pub(super) cwd: PathBuf,
     pub(super) extra_folders: Vec<PathBuf>,
@@ -52,6 +54,7 @@ impl Policy {
             mode: permissions.mode,
             may_bypass: permissions.may_bypass,
             before_plan: None,
+            confined_to: permissions.confined.then_some(permissions.mode),
             rules: permissions.rules.iter().map(|rule| Rule::parse(rule, &user_home)).collect::<Result<_, _>>()?,
             cwd: config.cwd.clone(),
             extra_folders: permissions.extra_folders.clone(),
@@ -72,6 +75,9 @@ impl Policy {
         if mode == PermissionMode::BypassPermissions && !self.may_bypass {
             let message = "bypassPermissions needs a session started with --allow-dangerously-skip-permissions";
             return Err(Failure::invalid_option(message));
+        }
+        if let Some(first) = self.confined_to.filter(|first| ![*first, PermissionMode::Plan].contains(&mode)) {
+            return Err(Failure::invalid_option(format!("the server was started in the mode {first}, and keeps it")));
         }
         (self.mode, self.before_plan) = (mode, None);
         Ok(())

@@ -43,6 +43,11 @@ pub(super) fn set_descriptor_limit(soft: u64) {
     }
 }
 
+/// Has the system end a TCP connection whose peer has taken nothing for `limit`.
+pub fn drop_when_unread(socket: impl AsFd, limit: Duration) -> io::Result<()> {
+    Ok(rustix::net::sockopt::set_tcp_user_timeout(socket, limit.as_millis().try_into().unwrap_or(u32::MAX))?)
+}
+
 /// SIGTERM and SIGINT. SIGHUP is left as it was, so that `nohup` works.
 pub struct StopSignals([Signal; 2]);
 

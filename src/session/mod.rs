@@ -15,6 +15,7 @@ mod supervisor;
 use std::sync::Arc;
 
 pub use parts::{Parts, Shared};
+pub use queue::check_prompt;
 pub use settlement::refusal;
 pub use supervisor::refuse;
 use tokio::sync::mpsc;

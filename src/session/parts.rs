@@ -56,7 +56,10 @@ pub struct Parts {
 impl Parts {
     /// Checks the options. It starts nothing and writes nothing.
     pub fn assemble(options: Options, shared: &Shared) -> Result<Self, Failure> {
-        let mut config = Config::resolve(options, &shared.env)?;
+        Self::from_config(Config::resolve(options, &shared.env)?, shared)
+    }
+
+    pub fn from_config(mut config: Config, shared: &Shared) -> Result<Self, Failure> {
         let mut notices = std::mem::take(&mut config.notices);
         notices.extend(crate::telemetry::notice(&shared.env, &config.env));
         if !routing::adopt_suggested_model(&mut config.model, &config.env) {
@@ -134,7 +137,8 @@ fn add_output_style(library: &Library, config: &mut Config) {
 fn chosen_tools(config: &Config, notices: &mut Vec<String>) -> Vec<Arc<dyn Tool>> {
     const MADE_LATER: [&str; 4] = ["Agent", "Skill", "ListMcpResourcesTool", "ReadMcpResourceTool"];
     let mut tools = tool::built_in();
-    if config.permissions.can_ask() {
+    // A server's caller can say only yes or no, and cannot change the mode.
+    if config.permissions.can_ask() && !config.permissions.confined {
         tools.extend(tool::for_dialogue());
     }
     let exists = |name: &str| MADE_LATER.contains(&name) || tools.iter().any(|tool| tool.name() == name);

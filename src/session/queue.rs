@@ -105,7 +105,7 @@ impl Queue {
     }
 }
 
-pub(super) fn check_prompt(content: &Content) -> Result<(), Failure> {
+pub fn check_prompt(content: &Content) -> Result<(), Failure> {
     let is_blank = |text: &str| text.trim().is_empty();
     let is_usable = |block: &Block| block.as_text().is_some() || block.is_media();
     let fault = match content {

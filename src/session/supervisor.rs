@@ -1,12 +1,13 @@
 //! A session's life: opening it, restarting its actor after a panic, and closing it.
 
-use std::{sync::Arc, time::Duration};
+use std::{pin::pin, sync::Arc, time::Duration};
 
 use parking_lot::Mutex;
 use tokio::{
     sync::{Notify, mpsc},
     time::Instant,
 };
+use tokio_util::sync::CancellationToken;
 
 use super::{
     Parts, actor::Actor, extension_requests, ledger::Ledger, mirror::Mirrored, opening, refusal, running::turn_end,
@@ -37,15 +38,17 @@ pub(super) async fn supervise(parts: Parts, sink: Arc<dyn Sink>, mut commands: C
     let (mut ledger, store) = (Ledger::default(), parts.store.clone());
     let life = async {
         let (agent, conversation) = open(parts, sink.clone(), &mut ledger).await?;
-        let turn_ended = Notify::new();
+        let (turn_ended, closing) = (Notify::new(), CancellationToken::new());
+        let mut syncs = pin!(sync_after_turns(&agent, &turn_ended, &closing));
         let outcome = tokio::select! {
             outcome = keep_actor_running(&agent, conversation, &mut ledger, &mut commands, &turn_ended) => outcome,
-            never = sync_after_turns(&agent, &turn_ended) => never,
+            () = &mut syncs => unreachable!("syncs go on until the session closes"),
         };
         ledger.chores.finish().await;
         let (halt, details) = (Halt::default(), || HookDetails { reason: Some("other"), ..HookDetails::default() });
         let _ = tokio::time::timeout(END_HOOK_LIMIT, agent.fire(HookEvent::SessionEnd, &halt, details)).await;
-        let last_sync = tokio::time::timeout(LAST_SYNC_LIMIT, sync(&agent));
+        closing.cancel();
+        let last_sync = tokio::time::timeout(LAST_SYNC_LIMIT, syncs);
         let _ = tokio::join!(agent.commons.servers.close(), agent.workspace.close(), last_sync);
         outcome
     };
@@ -181,12 +184,16 @@ async fn keep_actor_running(
     }
 }
 
-async fn sync_after_turns<Never>(agent: &Agent, turn_ended: &Notify) -> Never {
-    loop {
+/// And once more at the close. A sync that was abandoned would keep the journal's lock past the session's end.
+async fn sync_after_turns(agent: &Agent, turn_ended: &Notify, closing: &CancellationToken) {
+    let due = || async {
         turn_ended.notified().await;
         tokio::time::sleep(SYNC_DELAY).await;
+    };
+    while closing.run_until_cancelled(due()).await.is_some() {
         sync(agent).await;
     }
+    sync(agent).await;
 }
 
 async fn sync(agent: &Agent) {

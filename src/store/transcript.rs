@@ -173,6 +173,10 @@ impl<'a> Transcript<'a> {
         branch
     }
 
+    pub fn prompt_count(&self) -> usize {
+        self.branch().into_iter().filter(|row| row.is_prompt()).count()
+    }
+
     /// Checks that the conversation can go on from the message `at`, which drops only the turn of `dropped`, if given.
     pub fn check_cut(&self, at: &str, dropped: Option<&str>) -> Result<(), Failure> {
         self.rows

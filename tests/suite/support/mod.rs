@@ -3,6 +3,7 @@
 mod agent;
 mod dialect;
 pub mod embedded;
+pub mod http;
 mod model;
 pub mod postgres;
 pub mod validity;
