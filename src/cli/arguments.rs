@@ -9,7 +9,10 @@ use clap::{
 
 use super::{auth::Auth, fleet, list_flags};
 use crate::{
-    frontend::print::{Format, Verbosity},
+    frontend::{
+        acp,
+        print::{Format, Verbosity},
+    },
     protocol::{Failure, Options, PermissionMode},
 };
 
@@ -109,6 +112,8 @@ pub(super) enum Subcommand {
     Auth(Auth),
     #[command(flatten)]
     Fleet(fleet::Command),
+    /// Serve an editor over the Agent Client Protocol; the flags after it are its sessions' defaults
+    Acp,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -120,7 +125,9 @@ pub(super) enum InputFormat {
 
 impl Arguments {
     /// Exits for `--help`, and for a mistake that clap finds.
-    pub fn read(words: Vec<OsString>) -> Result<Self, Failure> {
+    pub fn read(mut words: Vec<OsString>) -> Result<Self, Failure> {
+        // It takes a session's flags, so they are read as if it were not there.
+        let acp = words.get(1).is_some_and(|word| word == "acp").then(|| words.remove(1));
         let color = if words.iter().any(|word| word == "--no-color") { ColorChoice::Never } else { ColorChoice::Auto };
         // The later one would replace the earlier, with its deny rules.
         if words.iter().filter(|word| word.to_string_lossy().split('=').next() == Some("--settings")).count() > 1 {
@@ -140,6 +147,9 @@ impl Arguments {
         let prompt_order =
             source("system_prompt").zip(source("system_prompt_file")).map(|(text, file)| text.cmp(&file));
         let mut arguments = Self::from_arg_matches_mut(&mut matches).unwrap_or_else(|error| error.exit());
+        if acp.is_some() {
+            arguments.choose_acp()?;
+        }
         let spelt_otherwise = arguments.thinking.as_ref().map(|mode| mode != "disabled");
         let thinks = arguments.no_thinking_enabled.then_some(false).or(spelt_otherwise);
         arguments.options.thinking_enabled = thinks.or(arguments.options.thinking_enabled);
@@ -189,6 +199,15 @@ impl Arguments {
             }
         }
         Ok(arguments)
+    }
+
+    fn choose_acp(&mut self) -> Result<(), Failure> {
+        let has_prompt = self.print || self.words.is_some() || self.prompt.is_some();
+        let has_format = self.input_format != InputFormat::Text || self.output_format != Format::Text;
+        if self.subcommand.replace(Subcommand::Acp).is_some() || has_prompt || has_format {
+            return Err(Failure::invalid_option("acp takes no prompt and no format: the editor sends the prompts"));
+        }
+        acp::check_launch(&self.options)
     }
 
     fn apply_mode_shorthand(&mut self) {

@@ -18,7 +18,7 @@ use arguments::{Arguments, InputFormat, Subcommand};
 use crate::{
     config::{self, Environment},
     frontend::{
-        exit,
+        acp, exit,
         print::{self, Format},
         stdio,
     },
@@ -58,6 +58,10 @@ fn run(words: Vec<OsString>) -> Result<u8, Failure> {
     config::inline_files(&mut options)?;
     if let Some(Subcommand::Fleet(command)) = &arguments.subcommand {
         return fleet::run(command, options, shared);
+    }
+    if let Some(Subcommand::Acp) = arguments.subcommand {
+        let store = Parts::assemble(options.clone(), &shared)?.store;
+        return on_runtime(acp::run(options, store, shared));
     }
     if arguments.input_format == InputFormat::StreamJson {
         // The agent's definition may come only with `initialize`.

@@ -1,8 +1,10 @@
 //! Front ends. Each turns its medium into commands, and events back; none holds agent logic.
 
+pub mod acp;
 pub mod exit;
 mod frames;
 pub mod http;
+mod lines;
 pub mod named;
 mod output;
 pub mod print;

@@ -11,7 +11,7 @@ use crate::{
     protocol::{Failure, Options},
     provider::{HttpClients, HttpProvider, PipedReplay, Provider, Recorder, Recordings, Replay, routing},
     store::{Databases, FileStore, Store},
-    tool::{self, StructuredOutput, Tool},
+    tool::{self, Buffers, StructuredOutput, Tool},
 };
 
 /// All that the sessions of a process have in common.
@@ -49,6 +49,8 @@ pub struct Parts {
     pub library: Library,
     pub role: Role,
     pub clients: Arc<HttpClients>,
+    /// The user's editor, if the front end has one.
+    pub buffers: Option<Arc<dyn Buffers>>,
     pub keepers: Arc<Keepers>,
     pub notices: Vec<String>,
 }
@@ -103,6 +105,7 @@ impl Parts {
             library,
             role,
             clients: shared.clients.clone(),
+            buffers: None,
             keepers: shared.keepers.clone(),
             notices,
         })

@@ -86,6 +86,7 @@ async fn open(parts: Parts, sink: Arc<dyn Sink>, ledger: &mut Ledger) -> Result<
         hooks,
         library,
         role,
+        buffers,
         keepers,
         clients,
         mut notices,
@@ -127,7 +128,9 @@ async fn open(parts: Parts, sink: Arc<dyn Sink>, ledger: &mut Ledger) -> Result<
         commons: Arc::new(commons),
         role,
         lineage: None,
-        workspace: Arc::new(Workspace::new(&config, keepers, move |event| announcer.system(event))),
+        workspace: Arc::new(
+            Workspace::new(&config, keepers, move |event| announcer.system(event)).with_buffers(buffers),
+        ),
         outbox,
         notices: Mutex::new(notices),
         grants: Mutex::default(),

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use similar::TextDiff;
 
 use super::{
-    ToolContext, ToolError, checkpoints,
+    ToolContext, ToolError, buffers, checkpoints,
     seen::Change,
     text_file::{DIFF_TIME, MAX_FILE_BYTES, TextFile},
 };
@@ -27,7 +27,8 @@ pub(super) fn current_contents(
     change: Change,
     context: &ToolContext,
 ) -> Result<Option<Vec<u8>>, ToolError> {
-    let contents = read_if_present(path).map_err(|error| context.workspace.open_error(path, &error))?;
+    let newest = read_if_present(path).and_then(|saved| buffers::newest(path, saved, context));
+    let contents = newest.map_err(|error| context.workspace.open_error(path, &error))?.contents;
     contents.iter().try_for_each(|bytes| context.workspace.seen.check(path, bytes, change))?;
     Ok(contents)
 }
@@ -57,12 +58,7 @@ pub(super) fn save(
         .block_on(checkpoint)
         .map_err(|failure| unchanged(&format!("no checkpoint could be saved ({failure})")))?;
     context.workspace.checkpointed.lock().insert(path.into());
-    let still_wanted = || match read_if_present(path)? {
-        _ if context.cancel.is_cancelled() => Err(io::Error::other("the turn was interrupted")),
-        now if now.as_deref() != existing => Err(io::Error::other("someone else changed it meanwhile; read it again")),
-        _ => Ok(()),
-    };
-    files::replace(path, &contents, still_wanted).map_err(|error| unchanged(&error))?;
+    buffers::replace(path, existing, &contents, context).map_err(|error| unchanged(&error))?;
     context.workspace.seen.note_written(path, existing, &contents);
     Ok(hunks(&before.text, &after.text))
 }

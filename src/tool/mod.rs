@@ -3,6 +3,7 @@
 mod ask_user_question;
 mod background;
 mod bash;
+mod buffers;
 mod caller;
 mod capture;
 mod checkpoints;
@@ -29,6 +30,7 @@ mod write;
 use std::{path::PathBuf, sync::Arc};
 
 use async_trait::async_trait;
+pub use buffers::{Buffers, saved_text};
 pub use caller::{Caller, Delegation};
 use schemars::{JsonSchema, Schema, generate::SchemaSettings, transform::RecursiveTransform};
 use serde::Deserialize;

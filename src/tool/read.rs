@@ -13,7 +13,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{
-    Tool, ToolContext, ToolError, ToolOutput, parse_input, spec_for,
+    Tool, ToolContext, ToolError, ToolOutput, buffers, parse_input, spec_for,
     text_file::{MAX_FILE_BYTES, TextFile},
 };
 use crate::{
@@ -77,7 +77,10 @@ impl Tool for Read {
 }
 
 fn read(path: &Path, input: &Input, context: &ToolContext) -> io::Result<ToolOutput> {
-    let (file, metadata) = files::open_regular(path)?;
+    let (file, metadata) = match files::open_regular(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return read_text(path, None, input, context),
+        opened => opened?,
+    };
     let mut file = BufReader::with_capacity(SAMPLE_BYTES, file);
     let sample = file.fill_buf()?;
     if image::is_image(sample) {
@@ -99,14 +102,21 @@ fn read(path: &Path, input: &Input, context: &ToolContext) -> io::Result<ToolOut
     if metadata.len() > MAX_FILE_BYTES as u64 {
         return Ok(show_lines(BufReader::with_capacity(256 << 10, file), path, input, context)?.0);
     }
-    let bytes = text::read_at_most(file, MAX_FILE_BYTES)?;
+    read_text(path, Some(text::read_at_most(file, MAX_FILE_BYTES)?), input, context)
+}
+
+fn read_text(path: &Path, saved: Option<Vec<u8>>, input: &Input, context: &ToolContext) -> io::Result<ToolOutput> {
+    let version = buffers::newest(path, saved, context)?;
+    let bytes = version.contents.ok_or(io::ErrorKind::NotFound)?;
     let file = TextFile::decode(&bytes);
     let (mut output, count) = show_lines(file.text.as_bytes(), path, input, context)?;
     if count > 0 || file.text.is_empty() {
         context.workspace.seen.note_read(path, &bytes);
     }
-    if let (Content::Text(text), Some(notes)) = (&mut output.content, file.peculiarities()) {
-        text.insert_str(0, &format!("[{notes}]\n"));
+    let unsaved =
+        version.is_unsaved.then(|| "with unsaved changes from the editor, which other tools do not see".into());
+    for note in file.peculiarities().into_iter().chain(unsaved) {
+        output.content.for_each_text(|text| text.insert_str(0, &format!("[{note}]\n")));
     }
     Ok(output)
 }

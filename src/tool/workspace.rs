@@ -9,7 +9,13 @@ use std::{
 
 use parking_lot::Mutex;
 
-use super::{ToolError, seen::SeenFiles, shell::Shell, tasks::Tasks};
+use super::{
+    ToolError,
+    buffers::{Buffers, Editor},
+    seen::SeenFiles,
+    shell::Shell,
+    tasks::Tasks,
+};
 use crate::{
     config::Config,
     process::{Child, Keepers, Pipes},
@@ -28,6 +34,7 @@ pub struct Workspace {
     /// Tells the host of what happens between calls.
     announce: Box<dyn Fn(SystemEvent) + Send + Sync>,
     pub(super) seen: SeenFiles,
+    pub(super) editor: Option<Arc<Editor>>,
     /// Files whose contents from before the latest prompt are kept already.
     pub(super) checkpointed: Arc<Mutex<HashSet<PathBuf>>>,
     pub(super) todos: Mutex<Vec<serde_json::Value>>,
@@ -39,15 +46,20 @@ impl Workspace {
         Self::with(config.cwd.clone(), Shell::new(config, keepers), Box::new(announce))
     }
 
-    /// It has seen no file, and shares only what a rewind needs.
+    /// Has the file tools work on the text in the user's editor.
+    pub fn with_buffers(self, buffers: Option<Arc<dyn Buffers>>) -> Self {
+        Self { editor: buffers.map(|buffers| Editor::new(buffers).into()), ..self }
+    }
+
+    /// It has seen no file, and shares only the editor and what a rewind needs.
     pub fn for_subagent(&self, id: &str, announce: impl Fn(SystemEvent) + Send + Sync + 'static) -> Self {
         let own = Self::with(self.root.clone(), self.shell.for_subagent(id, &self.root), Box::new(announce));
-        Self { checkpointed: self.checkpointed.clone(), ..own }
+        Self { checkpointed: self.checkpointed.clone(), editor: self.editor.clone(), ..own }
     }
 
     fn with(root: PathBuf, shell: Shell, announce: Box<dyn Fn(SystemEvent) + Send + Sync>) -> Self {
         let (tasks, seen, checkpointed, todos, untold) = Default::default();
-        Self { root, shell, tasks, announce, seen, checkpointed, todos, untold }
+        Self { root, shell, tasks, announce, seen, editor: None, checkpointed, todos, untold }
     }
 
     pub fn announce(&self, event: SystemEvent) {

@@ -3,6 +3,7 @@
 
 mod support;
 
+mod acp;
 mod audit;
 mod auto_mode;
 mod background;
@@ -13,6 +14,7 @@ mod control;
 mod crashes;
 mod dialogue_tools;
 mod downloads;
+mod failover;
 mod file_tools;
 mod framing;
 mod history;

@@ -1,20 +1,16 @@
-//! Reading and parsing stdin, on a thread of its own: tokio's stdin cannot be cancelled, and would block shutdown.
+//! Parsing the lines of stdin as frames.
 
 use std::collections::BTreeMap;
-use std::io::{self, BufRead, BufReader, Read};
+use std::io;
 
 use serde_json::{Value, value::RawValue};
 use tokio::sync::mpsc;
 
 use crate::{
-    process::host::Blocking,
+    frontend::lines,
     protocol::{ControlResponse, ErrorCode, Failure, HostRequest, InputFrame, Role, Routed},
     support::json,
 };
-
-const MAX_LINE_BYTES: usize = 64 << 20;
-const LINES_AHEAD: usize = 4;
-const BYTE_ORDER_MARK: char = '\u{feff}';
 
 pub(super) type Line = Result<Routed<InputFrame>, Rejected>;
 
@@ -36,50 +32,11 @@ pub(super) enum RejectedKind {
 
 /// The receiver ends at the end of stdin.
 pub(super) fn read_stdin() -> io::Result<mpsc::Receiver<Line>> {
-    let (lines, receiver) = mpsc::channel(LINES_AHEAD);
-    std::thread::Builder::new().name("input".into()).spawn(move || {
-        let mut stdin = BufReader::with_capacity(64 << 10, Blocking(io::stdin()));
-        loop {
-            let line = match next_line(&mut stdin) {
-                Ok(Some(bytes)) if bytes.is_empty() => return,
-                Ok(Some(bytes)) => parse(&bytes),
-                Ok(None) => {
-                    Some(Err(unreadable(ErrorCode::LineTooLong, "the line is over the limit of 64 MiB".into())))
-                }
-                Err(error) => {
-                    let failure = unreadable(ErrorCode::InvalidFrame, format!("cannot read stdin: {error}"));
-                    return drop(lines.blocking_send(Err(failure)));
-                }
-            };
-            if line.is_some_and(|line| lines.blocking_send(line).is_err()) {
-                return;
-            }
-        }
-    })?;
-    Ok(receiver)
+    lines::read_stdin(|line| parse(line.map_err(|failure| unreadable(failure.code, failure.message))?))
 }
 
-/// `None` for a line that is too long, which is skipped. Empty at the end.
-fn next_line(stdin: &mut impl BufRead) -> io::Result<Option<Vec<u8>>> {
-    let mut line = Vec::new();
-    stdin.by_ref().take(MAX_LINE_BYTES as u64 + 1).read_until(b'\n', &mut line)?;
-    if line.len() > MAX_LINE_BYTES && !line.ends_with(b"\n") {
-        drop(line);
-        return stdin.skip_until(b'\n').map(|_| None);
-    }
-    Ok(Some(line))
-}
-
-/// `None` for a blank line.
-fn parse(bytes: &[u8]) -> Option<Line> {
-    let text = match str::from_utf8(bytes) {
-        Ok(text) => text.trim_start_matches(BYTE_ORDER_MARK).trim(),
-        Err(error) => return Some(Err(unreadable(ErrorCode::InvalidJson, format!("the line is not UTF-8: {error}")))),
-    };
-    if text.is_empty() {
-        return None;
-    }
-    Some(match json::parse::<Routed<InputFrame>>(text) {
+fn parse(text: &str) -> Line {
+    match json::parse::<Routed<InputFrame>>(text) {
         Ok(Routed { frame: InputFrame::User(prompt), .. }) if prompt.message.role != Role::User => {
             diagnose(text, ErrorCode::InvalidFrame, "message.role must be \"user\"")
         }
@@ -88,7 +45,7 @@ fn parse(bytes: &[u8]) -> Option<Line> {
         }
         Ok(frame) => Ok(frame),
         Err(error) => diagnose(text, ErrorCode::InvalidFrame, &error.to_string()),
-    })
+    }
 }
 
 /// The strings of the first `depth` levels. The rest may be too deep, or hold too large a number, to be read.

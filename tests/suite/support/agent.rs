@@ -21,6 +21,8 @@ pub struct Agent {
     lines: mpsc::Receiver<Vec<u8>>,
     stderr: Option<JoinHandle<String>>,
     pub frames: Vec<Value>,
+    /// Reads each line. A test of another protocol replaces it.
+    pub check: fn(&str) -> Value,
 }
 
 pub fn check_frame(line: &str) -> Value {
@@ -49,7 +51,7 @@ impl Agent {
             stderr.read_to_string(&mut text).unwrap();
             text
         });
-        Self { stdin: child.stdin.take(), child, lines, stderr: Some(stderr), frames: Vec::new() }
+        Self { stdin: child.stdin.take(), child, lines, stderr: Some(stderr), frames: Vec::new(), check: check_frame }
     }
 
     pub fn pid(&self) -> u32 {
@@ -102,7 +104,7 @@ impl Agent {
         match self.lines.recv_timeout(PATIENCE) {
             Ok(line) => {
                 let line = String::from_utf8(line).unwrap();
-                self.frames.push(check_frame(line.strip_suffix('\n').expect("the last frame was cut short")));
+                self.frames.push((self.check)(line.strip_suffix('\n').expect("the last frame was cut short")));
                 self.frames.last().cloned()
             }
             Err(mpsc::RecvTimeoutError::Disconnected) => None,

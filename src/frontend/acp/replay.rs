@@ -1,0 +1,59 @@
+//! Showing a loaded session's history, as the updates that it was first shown by.
+
+use agent_client_protocol::v1::schema::{ContentBlock, ContentChunk, ImageContent, MessageId, SessionUpdate};
+
+use super::{calls::Calls, editor::Thread, session::Session};
+use crate::{
+    event::Control,
+    protocol::{Block, Content, ControlReply, Failure, MediaSource, Role, StoreRequest, StoredMessage},
+};
+
+const PAGE_SIZE: usize = 500;
+/// Rows that start so are in the user's role, but were written by helmline.
+const NOTES: [&str; 3] = ["<system-note>", "[Request interrupted", "[Request stopped"];
+
+pub(super) async fn show_history(session: &Session) -> Result<(), Failure> {
+    let (thread, mut calls, mut cursor) = (&session.view.thread, Calls::default(), None);
+    loop {
+        // An editor that has stopped reading must not keep the process from ending.
+        session.ended.run_until_cancelled(thread.ready()).await;
+        let request = StoreRequest::GetSessionMessages { session_id: None, limit: Some(PAGE_SIZE), cursor };
+        let ControlReply::Messages(page) = session.control(Control::Store(request)).await.await? else { break };
+        page.messages
+            .into_iter()
+            .filter(|message| !message.is_compact_summary)
+            .for_each(|message| show(message, thread, &mut calls));
+        cursor = page.next_cursor;
+        if cursor.is_none() {
+            break;
+        }
+    }
+    calls.abandon(None, thread);
+    Ok(())
+}
+
+fn show(mut stored: StoredMessage, thread: &Thread, calls: &mut Calls) {
+    let content = stored.message.get_mut("content").map(|content| serde_json::from_value::<Content>(content.take()));
+    let chunk = |content: ContentBlock| ContentChunk::new(content).message_id(MessageId::new(stored.uuid.clone()));
+    for block in content.and_then(Result::ok).map(Content::into_blocks).unwrap_or_default() {
+        match (stored.role, block) {
+            (Role::User, Block::Text { text }) if !NOTES.iter().any(|note| text.starts_with(note)) => {
+                thread.update(SessionUpdate::UserMessageChunk(chunk(text.into())));
+            }
+            (Role::User, Block::Image { source: MediaSource::Base64 { media_type, data } }) => {
+                let whole = (!stored.truncated).then(|| ContentBlock::Image(ImageContent::new(data, media_type)));
+                thread
+                    .update(SessionUpdate::UserMessageChunk(chunk(whole.unwrap_or_else(|| " [a large image]".into()))));
+            }
+            (Role::Assistant, Block::Text { text }) => {
+                thread.update(SessionUpdate::AgentMessageChunk(chunk(text.into())))
+            }
+            (_, Block::Thinking { thinking, .. }) if !thinking.is_empty() => {
+                thread.update(SessionUpdate::AgentThoughtChunk(chunk(thinking.into())));
+            }
+            (_, Block::ToolUse(call)) => calls.begin(call, None, thread),
+            (_, Block::ToolResult(result)) => calls.finish(result, &None, stored.tool_use_result.as_ref(), thread),
+            _ => {}
+        }
+    }
+}
