@@ -156,8 +156,9 @@ fn the_model_cannot_write_itself_a_skill_an_agent_or_a_plugin_unasked() {
 fn rule_files_and_imports_in_a_sentence_are_instructions() {
     let case = Case::new();
     case.write("CLAUDE.md", "See @docs/style.md, and not `@docs/code.md`.");
-    [("docs/style.md", "Use tabs."), ("docs/code.md", "Unwanted."), (".claude/rules/a/b.md", "Test first.")]
-        .map(|(name, text)| case.write(name, text));
+    case.write("docs/style.md", "Use tabs.");
+    case.write("docs/code.md", "Unwanted.");
+    case.write(".claude/rules/a/b.md", "Test first.");
     let request = case.still_works(&mut case.start(&[]));
     assert!(request.contains("Use tabs.") && request.contains("Test first.") && !request.contains("Unwanted."));
 }
