@@ -1,0 +1,1 @@
+"""helmline's benchmark. Start it with `benches/run`."""

@@ -1,0 +1,1 @@
+"""Results as tables, JSON, a page and a chart."""

@@ -1,0 +1,1 @@
+"""What is measured. Each module has a `measure` that gives tables."""

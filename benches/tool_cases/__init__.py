@@ -1,0 +1,1 @@
+"""For each tool, a call whose size can be chosen."""
