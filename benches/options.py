@@ -72,6 +72,9 @@ def parse(sections: list[str]) -> Options:
     peers = [options.claude, options.codex, options.pi, options.claude_python, options.claude_node]
     if any(peers) and not os.environ.get("BENCH_ISOLATED"):
         parser.error("peers run only with the network cut off, which needs `ip` and a working `unshare --net`")
+    is_whole = options.tree and not options.sections and (options.claude or options.codex or options.pi)
+    if options.docs and not options.reuse and not is_whole:
+        parser.error("the page shows one whole run, so --docs needs --tree, a peer and all sections")
     options.sections = [name for name in sections if name in (options.sections or sections)]
     options.binary = options.binary.absolute()
     return options

@@ -48,14 +48,14 @@ class Agent(Process, ABC):
         self.prompt(f"Go on. {script.tag}")
 
     def turn(self, *replies: Reply) -> tuple[Script, float]:
-        """Also gives the milliseconds from the prompt to the result."""
+        """Also gives the milliseconds from the prompt to the result, less the model's."""
         script = self.place.model.script(*replies)
         started = now_ms()
         self.begin(script)
         self.await_result()
         elapsed = now_ms() - started
         script.check()
-        return script, elapsed
+        return script, elapsed - sum(each.answered_ms - each.received_ms for each in script.exchanges)
 
     def read_steps(self, count: int, lines: int) -> list[Cost]:
         """One turn that reads so many new files, one a step."""

@@ -44,9 +44,9 @@ def has_fault(table: Table) -> bool:
 def show(cell: Cell) -> str:
     if cell is None or isinstance(cell, str):
         return cell or ""
-    if isinstance(cell, int) or cell >= 10:
+    if isinstance(cell, int) or cell >= 100:
         return f"{cell:,.0f}"
-    return f"{cell:.1f}" if cell >= 3 else f"{cell:.2f}"
+    return f"{cell:.1f}" if cell >= 10 else f"{cell:.2f}"
 
 
 def markdown(table: Table) -> str:

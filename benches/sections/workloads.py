@@ -46,7 +46,7 @@ class Contender:
 def start(contender: Contender, options: Options) -> Row:
     samples = []
     with scratch(contender.driver.api) as place:
-        for _ in range(1 + options.runs(9)):
+        for _ in range(1 + options.runs(7)):
             with contender.driver(place, contender.binary) as agent:
                 agent.initialize()
                 ready = agent.age_ms()
