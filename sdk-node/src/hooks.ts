@@ -68,6 +68,7 @@ const SPECIFIC_FIELDS: Record<keyof HookSpecificOutput, true> = {
   permissionDecisionReason: true,
   updatedInput: true,
   updatedToolOutput: true,
+  sessionTitle: true,
   decision: true,
 };
 
