@@ -25,6 +25,8 @@ pub struct McpServerConfig {
     pub cwd: Option<String>,
     pub url: Option<String>,
     pub headers: Option<BTreeMap<String, String>>,
+    /// It does not start until `mcp_toggle` enables it.
+    pub disabled: Option<bool>,
     /// Milliseconds for one call; an hour by default.
     pub timeout: Option<u64>,
     /// `[{"name", "permission_policy"}]`, where `always_deny` and `always_ask` act as rules.

@@ -10,7 +10,7 @@ use std::{
 use tempfile::NamedTempFile;
 
 use super::turn::Turn;
-use crate::{protocol::Failure, support::task::blocking};
+use crate::{protocol::Failure, provider::retry::Retries, support::task::blocking};
 
 impl Turn<'_> {
     pub(super) async fn fetch_files(&self) -> Result<(), Failure> {
@@ -18,14 +18,17 @@ impl Turn<'_> {
         for (id, path) in &agent.config.model.files[agent.files_fetched.load(Ordering::Relaxed)..] {
             let named = |message: &dyn std::fmt::Display| format!("--file {id}:{}: {message}", path.display());
             let unwritable = |error: io::Error| Failure::invalid_option(named(&error));
-            let (target, env) = (agent.config.cwd.join(path), agent.env());
-            let mut file = file_beside(&target, &agent.config.cwd).map_err(unwritable)?;
-            let download = agent.commons.provider.download(self.job.model(), id, &env, file.as_file_mut());
-            self.job.halt.unless_requested(download).await?.map_err(|failure| {
+            let target = agent.config.cwd.join(path);
+            let mut retries = Retries::new(agent.config.limits.max_retries);
+            let file = loop {
+                let (mut file, env) = (file_beside(&target, &agent.config.cwd).map_err(unwritable)?, agent.env());
+                let download = agent.commons.provider.download(self.job.model(), id, &env, file.as_file_mut());
+                let Err(failure) = self.job.halt.unless_requested(download).await? else { break file };
                 let mut message = named(&failure);
                 env.hide_secrets(&mut message);
-                Failure { message, ..failure }
-            })?;
+                let (_, wait) = retries.after(&failure.clone().into()).ok_or(Failure { message, ..failure })?;
+                self.job.halt.unless_requested(tokio::time::sleep(wait)).await?;
+            };
             blocking(move || put_in_place(file, target)).await.map_err(unwritable)?;
             agent.files_fetched.fetch_add(1, Ordering::Relaxed);
         }

@@ -32,8 +32,21 @@ impl TryFrom<Map<String, Value>> for ServerFile {
 
     fn try_from(mut file: Map<String, Value>) -> Result<Self, String> {
         let key = file.keys().find(|key| key.eq_ignore_ascii_case("mcpServers")).cloned();
-        let servers = key.and_then(|key| file.remove(&key)).unwrap_or(file.into());
+        let mut servers = key.and_then(|key| file.remove(&key)).unwrap_or(file.into());
+        for server in servers.as_object_mut().into_iter().flat_map(Map::values_mut) {
+            ["env", "args", "headers"].into_iter().for_each(|key| server.get_mut(key).into_iter().for_each(as_text));
+        }
         serde_path_to_error::deserialize(servers).map(Self).map_err(|error| error.to_string())
+    }
+}
+
+/// People write a port as a number.
+fn as_text(value: &mut Value) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(as_text),
+        Value::Object(fields) => fields.values_mut().for_each(as_text),
+        Value::Number(_) | Value::Bool(_) => *value = value.to_string().into(),
+        Value::String(_) | Value::Null => {}
     }
 }
 

@@ -5,6 +5,7 @@ use std::time::{Duration, SystemTime};
 use reqwest::header::HeaderMap;
 use serde_json::Value;
 
+use super::vendors::Vendor;
 use crate::protocol::{ErrorCode, Failure};
 
 /// One failed attempt.
@@ -87,6 +88,14 @@ impl CallError {
             .and_then(|text| seconds(text, 1000.0))
             .or_else(|| header("retry-after").and_then(|text| seconds(text, 1.0).or_else(|| date(text))));
         Self { retry_after, ..failure.into() }
+    }
+
+    /// Some providers word a passing limit as if the account were spent.
+    pub(super) fn at(mut self, vendor: &Vendor) -> Self {
+        if vendor.throttles_as_quota && self.failure.status == Some(429) {
+            (self.failure.code, self.failure.retryable) = (ErrorCode::RateLimit, true);
+        }
+        self
     }
 
     /// An error inside a stream, whose HTTP status was already 200.

@@ -1,6 +1,6 @@
 //! What all HTTP APIs share: the client, sending a request, and reading server-sent events within limits.
 
-use std::{error::Error, fs::File, io::Write, sync::Arc, time::Duration};
+use std::{fs::File, io::Write, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use bytes::Bytes;
@@ -80,7 +80,10 @@ impl HttpClients {
         };
         client.map_err(|error| Failure {
             retryable: false,
-            ..Failure::new(ErrorCode::NetworkError, format!("cannot set up HTTP: {}; {CERTIFICATE_HINT}", root(&error)))
+            ..Failure::new(
+                ErrorCode::NetworkError,
+                format!("cannot set up HTTP: {}; {CERTIFICATE_HINT}", text::root_cause(&error)),
+            )
         })
     }
 }
@@ -151,7 +154,8 @@ impl Provider for HttpProvider {
         loop {
             let chunk = timeout(DOWNLOAD_IDLE_LIMIT, response.chunk()).await;
             let chunk = chunk.map_err(|_| silent(DOWNLOAD_IDLE_LIMIT).failure)?;
-            let Some(chunk) = chunk.map_err(|error| Failure::new(ErrorCode::NetworkError, root(&error)))? else {
+            let Some(chunk) = chunk.map_err(|error| Failure::new(ErrorCode::NetworkError, text::root_cause(&error)))?
+            else {
                 return Ok(());
             };
             received += chunk.len();
@@ -183,7 +187,10 @@ async fn read_events(
         match event {
             Some(Ok(event)) => event.data.map_or(Ok(()), |data| decoder.feed(event.event.as_deref(), data, reply))?,
             Some(Err(error)) => {
-                return Err(CallError::midway(ErrorCode::NetworkError, format!("the stream broke: {}", root(&error))));
+                return Err(CallError::midway(
+                    ErrorCode::NetworkError,
+                    format!("the stream broke: {}", text::root_cause(&error)),
+                ));
             }
             None => {
                 decoder.closed(reply);
@@ -231,12 +238,7 @@ async fn refusal(route: &Route<'_>, mut response: Response, idle_timeout: Durati
     };
     // The status says enough without the body.
     let _ = timeout(idle_timeout.min(CONNECT_LIMIT), read).await;
-    let status = response.status().as_u16();
-    let mut error = CallError::from_response(status, response.headers(), &text::decode(&body));
-    if status == 429 && route.vendor.throttles_as_quota {
-        (error.failure.code, error.failure.retryable) = (ErrorCode::RateLimit, true);
-    }
-    error
+    CallError::from_response(response.status().as_u16(), response.headers(), &text::decode(&body)).at(route.vendor)
 }
 
 fn silent(idle_timeout: Duration) -> CallError {
@@ -248,7 +250,7 @@ fn unreachable_server(url: &Url, error: reqwest::Error) -> CallError {
         return Failure::new(ErrorCode::AuthenticationFailed, "the API key holds a character that no header can")
             .into();
     }
-    let cause = root(&error);
+    let cause = text::root_cause(&error);
     let is_set =
         |name: &String| [name.to_uppercase(), name.clone()].iter().any(|name| std::env::var_os(name).is_some());
     let hint = match [url.scheme(), "all"].map(|scheme| format!("{scheme}_proxy")).into_iter().find(is_set) {
@@ -261,9 +263,4 @@ fn unreachable_server(url: &Url, error: reqwest::Error) -> CallError {
     let retryable = !["certificate", "proxy authorization"].iter().any(|lasting| cause.contains(lasting));
     let failure = Failure { retryable, ..Failure::new(ErrorCode::NetworkError, message) };
     CallError { unbilled: error.is_connect(), ..failure.into() }
-}
-
-/// The innermost cause, which is the one that names the problem.
-fn root(error: &(dyn Error + 'static)) -> String {
-    error.source().map_or_else(|| error.to_string(), root)
 }

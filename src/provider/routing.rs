@@ -20,8 +20,8 @@ use crate::{
 };
 
 const STORED_KEY: &str = "auth login";
-/// Providers count the requested output against rate limits and the context, so the default is not the maximum.
 const TASK_BUDGET_BETA: &str = "task-budgets-2026-03-13";
+/// Providers count the requested output against rate limits and the context, so the default is not the maximum.
 const DEFAULT_OUTPUT_TOKENS: u64 = 64_000;
 const UNKNOWN_MODEL_OUTPUT_TOKENS: u64 = 32_000;
 

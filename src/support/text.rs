@@ -35,6 +35,11 @@ pub fn clip_middle(text: &str, limit: usize) -> Cow<'_, str> {
     format!("{}[… {} bytes left out …]{}", &text[..head], tail - head, &text[tail..]).into()
 }
 
+/// The last cause, which names what happened rather than the library's layers.
+pub fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
+    std::iter::successors(Some(error), |cause| cause.source()).last().unwrap_or(error).to_string()
+}
+
 pub fn size(bytes: usize) -> String {
     if bytes >= 1 << 20 { format!("{} MiB", bytes >> 20) } else { format!("{} KiB", bytes >> 10) }
 }

@@ -19,7 +19,7 @@ use crate::{
     permission::{Access, Need, domain_subject},
     protocol::Content,
     provider::{ToolSpec, client_builder},
-    support::task::blocking,
+    support::{task::blocking, text},
 };
 
 const TIME_LIMIT: Duration = Duration::from_secs(60);
@@ -76,10 +76,7 @@ fn is_fetchable(url: &Url) -> bool {
 }
 
 async fn fetch(mut url: Url, context: ToolContext) -> Result<ToolOutput, ToolError> {
-    let failed = |error: reqwest::Error| {
-        let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |cause| cause.source());
-        ToolError(format!("The request failed: {}.", causes.last().unwrap_or(&error)))
-    };
+    let failed = |error: reqwest::Error| ToolError(format!("The request failed: {}.", text::root_cause(&error)));
     let mut builder = client_builder();
     if !context.policy.names_host(&domain_subject(&url)) {
         // Pinned, so that a second lookup cannot give another answer.
@@ -148,9 +145,7 @@ async fn read(
     let content = blocking(move || to_content(&body, &kind, &context)).await?;
     match content {
         content if status.is_success() => Ok(ToolOutput { content, details }),
-        Content::Text(text) => {
-            Err(format!("The server answered {status}.\n{}", crate::support::text::clip(&text, 2000)).into())
-        }
+        Content::Text(text) => Err(format!("The server answered {status}.\n{}", text::clip(&text, 2000)).into()),
         Content::Blocks(_) => Err(format!("The server answered {status}.").into()),
     }
 }

@@ -8,7 +8,7 @@ fn files_are_fetched_before_the_model_is_asked_and_replace_nothing() {
         let case = Case::new();
         let flags = [api, &["-p", "--file", "file_1:in/a.txt", "file_2:b.txt", "go"]].concat();
         for _ in 0..2 {
-            case.model.script([Step::raw("one"), Step::raw("two"), text("fine")]);
+            case.model.script([Step::raw("one"), status(503, "busy"), Step::raw("two"), text("fine")]);
             assert_eq!(case.run(&flags).stdout, "fine\n");
             assert_eq!([case.read("in/a.txt"), case.read("b.txt")], ["one", "two"]);
         }

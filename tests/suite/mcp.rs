@@ -241,3 +241,50 @@ fn fifty_sessions_with_a_server_each_leave_no_process_or_descriptor() {
     assert!(children.split_whitespace().filter(|child| is_alive(child.parse().unwrap())).count() <= 4, "{children}");
     assert!(counts[49].0 <= counts[5].0 + 8 && counts[49].1 <= counts[5].1 + 2, "{counts:?}");
 }
+
+#[test]
+fn a_call_fails_when_its_server_dies_though_a_child_holds_the_output_open() {
+    let case = Case::new();
+    let [died] = case.tools(&mut start(&case, json!({"s": server(&["breeds"])}), &ALLOW), [tool("die")]);
+    died.failed_with("The call failed");
+}
+
+#[test]
+fn a_configuration_may_have_numbers_and_disabled_servers_and_its_password_is_not_shown() {
+    let case = Case::new();
+    let (mut numbered, mut off) = (server(&[]), server(&[]));
+    (numbered["env"], off["disabled"]) = (json!({"PORT": 80}), true.into());
+    let remote = json!({"url": case.model.url.replace("//", "//me:hunter2@") + "/mcp", "disabled": true});
+    let mut agent = start(&case, json!({"s": numbered, "off": off, "remote": remote}), &ALLOW);
+    let [env] = case.tools(&mut agent, [tool("env")]);
+    assert_has(env.ok(), r#""PORT": "80""#);
+    let changes = agent.control("mcp_set_servers", json!({"servers": {"s": server(&["slow"])}}));
+    assert_has(&changes.to_string(), "has that name");
+    agent.control("mcp_set_servers", json!({"servers": {}}));
+    assert_eq!(states(&mut agent), json!({"off": "disabled", "remote": "disabled", "s": "connected"}));
+    assert_lacks(&json!(agent.frames).to_string(), "hunter2");
+}
+
+#[test]
+fn half_an_emoji_in_an_event_over_http_keeps_its_result() {
+    let (case, remote) = (Case::new(), std::net::TcpListener::bind("127.0.0.1:0").unwrap());
+    let servers = json!({"s": {"url": format!("http://{}/", remote.local_addr().unwrap())}});
+    let answer = |axum::Json(request): axum::Json<Value>| async move {
+        let result = match request["method"].as_str().unwrap() {
+            "initialize" => {
+                r#"{"protocolVersion":"2025-06-18","capabilities":{},"serverInfo":{"name":"s","version":"1"}}"#
+            }
+            "tools/list" => r#"{"tools":[{"name":"echo","inputSchema":{}}]}"#,
+            _ => r#"{"content":[{"type":"text","text":"cut \ud83d"}]}"#,
+        };
+        let status = if request["id"].is_null() { 202 } else { 200 };
+        let event = format!("data: {{\"jsonrpc\":\"2.0\",\"id\":{},\"result\":{result}}}\n\n", request["id"]);
+        (axum::http::StatusCode::from_u16(status).unwrap(), [("content-type", "text/event-stream")], event)
+    };
+    let runtime = tokio::runtime::Runtime::new().unwrap();
+    remote.set_nonblocking(true).unwrap();
+    let router = axum::Router::new().route("/", axum::routing::post(answer));
+    runtime.spawn(async { axum::serve(tokio::net::TcpListener::from_std(remote).unwrap(), router).await });
+    let [echo] = case.tools(&mut start(&case, servers, &ALLOW), [tool("echo")]);
+    assert_eq!(echo.ok(), "cut \u{fffd}");
+}

@@ -16,6 +16,7 @@ use crate::{
 
 const BLOCKING_EXIT_CODE: i32 = 2;
 const MAX_OUTPUT_BYTES: usize = 16 << 20;
+const MAX_ANSWER_TRIES: usize = 100;
 const MAX_SHOWN_BYTES: usize = 16 << 10;
 
 /// Tells the host how the hook ended, even if it is dropped half-way.
@@ -41,21 +42,30 @@ pub(super) async fn run(
     run.outcome = if matches!(ended, Ok(0)) { HookOutcome::Success } else { HookOutcome::Error };
     let [stdout, stderr] = [&run.stdout, &run.stderr].map(|bytes| run.text_of(bytes));
     let takes_plain_text = matches!(input.hook_event_name, HookEvent::SessionStart | HookEvent::UserPromptSubmit);
-    match ended.map_err(|error| error.to_string())? {
+    let code = ended.map_err(|error| error.to_string())?;
+    if let Some(answer) = answer_after_log(&stdout).filter(|_| code == 0) {
+        return Ok(answer);
+    }
+    match code {
         0 if stdout.starts_with('{') => {
             json::parse(&stdout).map_err(|error| format!("its output is unreadable ({error})"))
         }
-        // A guard that logs a line before its answer must still be heard.
-        0 if !takes_plain_text => Ok(stdout.lines().rev().find_map(answer_in).unwrap_or_default()),
+        0 if !takes_plain_text => Ok(Value::Null),
         0 => Ok(json!({"hookSpecificOutput": {"additionalContext": stdout}})),
         BLOCKING_EXIT_CODE => Ok(json!({"decision": "block", "reason": stderr})),
         code => Err(format!("`{}` ended with exit code {code} {stderr}", text::clip(command, 200)).trim().into()),
     }
 }
 
-fn answer_in(line: &str) -> Option<Value> {
-    let value: Value = json::parse(line).ok()?;
-    ["hookSpecificOutput", "decision", "continue"].iter().any(|key| value.get(key).is_some()).then_some(value)
+/// A guard that logs around its answer must still be heard. The answer starts a line, and may have several.
+fn answer_after_log(stdout: &str) -> Option<Value> {
+    let stdout = json::without_lone_surrogates(stdout);
+    let starts = stdout.rmatch_indices('{').map(|(at, _)| at).filter(|at| *at == 0 || stdout[..*at].ends_with('\n'));
+    starts.take(MAX_ANSWER_TRIES).find_map(|at| {
+        let value: Value = serde_json::Deserializer::from_str(&stdout[at..]).into_iter().next()?.ok()?;
+        let keys = ["hookSpecificOutput", "decision", "continue", "permissionDecision"];
+        keys.iter().any(|key| value.get(key).is_some()).then_some(value)
+    })
 }
 
 fn job(command: &str, folders: &HookFolders, input: &HookInput, stage: &Stage) -> Job {

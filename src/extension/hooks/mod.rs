@@ -5,8 +5,8 @@ mod verdict;
 
 use std::{sync::Arc, time::Duration};
 
+use fancy_regex::Regex;
 use futures_util::future::join_all;
-use regex_lite::Regex;
 use serde_json::Value;
 pub use verdict::Verdict;
 
@@ -127,8 +127,9 @@ impl Hooks {
 impl Hook {
     fn fits(&self, input: &HookInput, meets: &Condition) -> bool {
         let matches = |(matcher, subject): (&Regex, &str)| {
-            // Hosts know the Agent tool by both names.
-            matcher.is_match(subject) || subject == "Agent" && matcher.is_match("Task")
+            // A guard runs if the search gives up. Hosts know the Agent tool by both names.
+            let finds = |subject| matcher.is_match(subject).unwrap_or(true);
+            finds(subject) || subject == "Agent" && finds("Task")
         };
         self.event == input.hook_event_name
             && self.matcher.as_ref().zip(subject(input)).is_none_or(matches)

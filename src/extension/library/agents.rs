@@ -17,6 +17,12 @@ pub struct AgentKind {
     pub is_trusted: bool,
 }
 
+impl AgentKind {
+    pub(super) fn is_the_users(&self) -> bool {
+        self.is_trusted && built_in().iter().all(|(_, kind)| kind.definition != self.definition)
+    }
+}
+
 /// An empty prompt stands for the built-in one.
 pub(super) fn built_in() -> [(String, AgentKind); 3] {
     let general = AgentDefinition { description: "For any task, with all of your tools.".into(), ..Default::default() };
@@ -41,8 +47,11 @@ pub(super) fn built_in() -> [(String, AgentKind); 3] {
 
 pub(super) fn define(document: &Document) -> Result<AgentDefinition, String> {
     fn field<T: DeserializeOwned>(document: &Document, key: &str) -> Result<Option<T>, String> {
-        let value = document.value(key).cloned().map(serde_json::from_value);
-        value.transpose().map_err(|error| format!("its {key}: {error}"))
+        let Some(text) = document.text(key) else { return Ok(None) };
+        // `"5"` is 5, and `High` is high.
+        let value = serde_json::from_str(&text).or_else(|_| serde_json::from_value(text.clone().into()));
+        let value = value.or_else(|_| serde_json::from_value(text.to_lowercase().into()));
+        value.map_err(|error| format!("its {key}: {error}"))
     }
     let servers = document.value("mcpservers").cloned();
     Ok(AgentDefinition {

@@ -41,15 +41,16 @@ pub(super) fn fill(library: &mut Library, config: &Config, denied: &ReadFilter) 
     for shelf in shelves.iter().filter(|shelf| shelf.root.is_dir()) {
         if config.extensions.has_slash_commands {
             shelf.each("commands", library, |library, name, document, source| {
-                Ok(shelf.add_skill(library, Skill::new(name, false, document, source), document))
+                shelf.add_skill(library, Skill::new(name, false, document, source), document)
             });
             shelf.each("skills", library, |library, name, document, source| {
-                Ok(shelf.add_skill(library, Skill::new(name, true, document, source), document))
+                shelf.add_skill(library, Skill::new(name, true, document, source), document)
             });
         }
         shelf.each("agents", library, |library, name, document, _| shelf.add_agent(library, name, document));
         shelf.each("output-styles", library, |library, name, document, _| {
-            Ok(drop(library.output_styles.insert(name, document.body.clone())))
+            library.output_styles.insert(name, document.body.clone());
+            Ok(())
         });
     }
 }
@@ -100,7 +101,16 @@ impl Shelf<'_> {
         self.plugin.map_or(name.clone(), |plugin| format!("{}:{name}", plugin.name))
     }
 
-    fn add_skill(&self, library: &mut Library, mut skill: Skill, document: &Document) {
+    /// The user counts on their own item, and on how it restricts.
+    fn check_replaces(&self, is_the_users: bool) -> Result<(), String> {
+        if is_the_users && self.boundary.is_some() {
+            return Err("you have one of that name, which a repository replaces only with --trust".into());
+        }
+        Ok(())
+    }
+
+    fn add_skill(&self, library: &mut Library, mut skill: Skill, document: &Document) -> Result<(), String> {
+        self.check_replaces(library.skills.get(&skill.command.name).is_some_and(Skill::is_the_users))?;
         let about = format!("/{}", skill.command.name);
         let unsupported: Vec<String> =
             UNSUPPORTED_KEYS.into_iter().filter(|key| document.value(key).is_some()).map(Into::into).collect();
@@ -110,10 +120,16 @@ impl Shelf<'_> {
         }
         (skill.plugin_root, skill.is_trusted) =
             (self.plugin.map(|plugin| plugin.root.clone()), self.boundary.is_none());
+        skill.grants = skill.grants.iter().map(|rule| skill.with_folders(rule.clone())).collect();
         library.skills.insert(skill.command.name.clone(), skill);
+        Ok(())
     }
 
     fn add_agent(&self, library: &mut Library, name: String, document: &Document) -> Result<(), String> {
+        if name.eq_ignore_ascii_case("README") {
+            return Ok(());
+        }
+        self.check_replaces(library.agents.get(&name).is_some_and(AgentKind::is_the_users))?;
         let mut definition = agents::define(document)?;
         if self.boundary.is_some() {
             let own_servers = definition.mcp_servers.take().into_iter().flatten().any(|server| server.is_object());

@@ -11,9 +11,30 @@ use crate::{config::split_list, process::files, support::text};
 
 const MAX_FILE_BYTES: usize = 1 << 20;
 
+const TEXT_KEYS: [&str; 3] = ["description", "argumenthint", "whentouse"];
+const OTHER_KEYS: [&str; 15] = [
+    "name",
+    "tools",
+    "allowedtools",
+    "disallowedtools",
+    "model",
+    "color",
+    "skills",
+    "mcpservers",
+    "maxturns",
+    "background",
+    "effort",
+    "permissionmode",
+    "hooks",
+    "disablemodelinvocation",
+    "userinvocable",
+];
+
+type Fields = Map<String, Value>;
+
 pub(super) struct Document {
     /// By the key's letters in lower case, so that `allowed-tools` and `allowedTools` are one.
-    fields: Map<String, Value>,
+    fields: Fields,
     pub body: String,
 }
 
@@ -51,12 +72,13 @@ impl Document {
         }
         let head: Vec<&str> = std::iter::from_fn(|| lines.next_if(|line| !is_fence(line))).collect();
         lines.next().ok_or("its front matter has no closing ---")?;
-        let yaml: String = head.iter().map(|line| with_text_quoted(line)).collect();
-        let parse = |yaml: &str| serde_saphyr::from_str::<Option<Map<String, Value>>>(yaml);
-        let fields = parse(&head.concat()).or_else(|error| parse(&yaml).map_err(|_| error));
-        let fields = fields.map_err(|error| format!("its front matter is no YAML: {}", error.without_snippet()))?;
-        let letters = |key: String| key.to_lowercase().replace(['-', '_'], "");
-        let fields = fields.into_iter().flatten().map(|(key, value)| (letters(key), value)).collect();
+        let fields = yaml(&head.concat()).or_else(|error| field_by_field(&head).ok_or(error))?;
+        let mut fields: Fields = fields.into_iter().map(|(key, value)| (letters(&key), value)).collect();
+        // YAML would cut `Fixes issue #5` short, and read `no` as false.
+        for (key, value) in head.iter().filter_map(|line| text_field(line)) {
+            let is_misread = value.contains(" #") || fields.get(&key).is_some_and(Value::is_boolean);
+            fields.extend((is_misread && !value.starts_with(['"', '\'', '|', '>'])).then(|| (key, value.into())));
+        }
         Ok(Self { fields, body: lines.collect::<String>().trim().into() })
     }
 
@@ -94,15 +116,32 @@ fn as_text(value: &Value) -> String {
     }
 }
 
-/// Lines such as `description: Use when: ...` and `argument-hint: [a] [b]` are common, and are no YAML.
-fn with_text_quoted(line: &str) -> String {
-    let is_plain = |value: &str| {
-        !value.is_empty()
-            && !value.starts_with(['|', '>'])
-            && serde_saphyr::from_str::<Map<String, Value>>(line).is_err()
-    };
-    match line.split_once(':').filter(|(key, value)| !key.starts_with([' ', '\t', '-']) && is_plain(value.trim())) {
-        Some((key, value)) => format!("{key}: {}\n", Value::from(value.trim())),
-        None => line.into(),
+fn yaml(text: &str) -> Result<Fields, String> {
+    let fields = serde_saphyr::from_str::<Option<Fields>>(text).map(Option::unwrap_or_default);
+    fields.map_err(|error| format!("its front matter is no YAML: {}", error.without_snippet()))
+}
+
+/// `description: Use when: ...`, with examples on lines of their own, is common and is no YAML. Such a value is text,
+/// up to the next key that we know.
+fn field_by_field(head: &[&str]) -> Option<Fields> {
+    let is_known = |(key, _): (&str, &str)| TEXT_KEYS.iter().chain(&OTHER_KEYS).any(|known| *known == letters(key));
+    let mut fields = Fields::new();
+    for field in head.chunk_by(|_, line| !line.split_once(':').is_some_and(is_known)).map(<[_]>::concat) {
+        let as_text = || {
+            let (key, value) = field.split_once(':')?;
+            let is_text = TEXT_KEYS.contains(&&*letters(key)) || !value.trim_end().contains('\n');
+            is_text.then(|| Fields::from_iter([(key.into(), value.trim().into())]))
+        };
+        fields.extend(yaml(&field).ok().or_else(as_text)?);
     }
+    Some(fields)
+}
+
+fn text_field(line: &str) -> Option<(String, &str)> {
+    let (key, value) = line.split_once(':')?;
+    Some((letters(key), value.trim())).filter(|(key, _)| TEXT_KEYS.contains(&key.as_str()))
+}
+
+fn letters(key: &str) -> String {
+    key.to_lowercase().replace(['-', '_'], "")
 }

@@ -51,6 +51,8 @@ impl Library {
         library.agents.extend(given.map(|(name, definition)| (name, AgentKind { definition, is_trusted: true })));
         if let Some(chosen) = &extensions.skills {
             library.skills.iter_mut().for_each(|(name, skill)| skill.is_for_model &= chosen.contains(name));
+            let unknown = chosen.iter().filter(|name| !name.is_empty() && !library.skills.contains_key(*name));
+            library.notices.extend(unknown.map(|name| format!("--skills names {name}, but there is no such skill")));
         }
         library
     }

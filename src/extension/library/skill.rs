@@ -63,7 +63,8 @@ impl Skill {
             command: SlashCommand {
                 name,
                 description,
-                argument_hint: document.text("argumenthint").unwrap_or_default(),
+                argument_hint: text::clip(&document.text("argumenthint").unwrap_or_default(), MAX_DESCRIPTION_BYTES)
+                    .into(),
             },
             is_skill,
             is_for_model: document.flag("disablemodelinvocation") != Some(true),
@@ -81,18 +82,27 @@ impl Skill {
         if let (Text::File(source), true) = (&self.text, self.is_skill) { Some(source.folder().into()) } else { None }
     }
 
+    pub(super) fn is_the_users(&self) -> bool {
+        self.is_trusted && matches!(self.text, Text::File(_))
+    }
+
+    pub(super) fn with_folders(&self, text: String) -> String {
+        let Text::File(source) = &self.text else { return text };
+        let (own, plugin) = (source.folder(), self.plugin_root.as_deref().unwrap_or(source.folder()));
+        text.replace("${CLAUDE_SKILL_DIR}", &own.to_string_lossy())
+            .replace("${CLAUDE_PLUGIN_ROOT}", &plugin.to_string_lossy())
+    }
+
     /// Reads its text now, and puts in its folders.
     pub fn load(&self) -> io::Result<String> {
-        let (mut text, folder) = match &self.text {
+        let (text, folder) = match &self.text {
             Text::BuiltIn(text) => return Ok((*text).into()),
             Text::File(source) => (source.read()?.body, source.folder()),
         };
         if text.len() > MAX_TEXT_BYTES {
             return Err(io::Error::other("it is over the limit of 256 KiB"));
         }
-        for (variable, value) in [("SKILL_DIR", Some(folder)), ("PLUGIN_ROOT", self.plugin_root.as_deref())] {
-            text = text.replace(&format!("${{CLAUDE_{variable}}}"), &value.unwrap_or(folder).to_string_lossy());
-        }
+        let text = self.with_folders(text);
         Ok(if self.is_skill { format!("The skill's files are in {}.\n\n{text}", folder.display()) } else { text })
     }
 }
@@ -101,14 +111,16 @@ impl Skill {
 #[derive(Debug, PartialEq)]
 pub enum Piece {
     Text(String),
-    /// Written ``!`command` ``. Its output takes its place.
+    /// Written ``!`command` ``, or as a code block whose language is `!`. Its output takes its place.
     Command(String),
 }
 
 /// Commands are found first, so that arguments cannot add one. Inside a command, an argument stays one word.
 pub fn fill(text: &str, arguments: &str) -> Result<Vec<Piece>, regex_lite::Error> {
-    let (command, placeholder) =
-        (Regex::new(r"(?:^|\s)(!`([^`\n]+)`)")?, Regex::new(r"\$ARGUMENTS(?:\[(\d+)\])?|\$(\d+)\b")?);
+    let (command, placeholder) = (
+        Regex::new(r"(?:^|\s)(!`([^`\n]+)`|```! *\n((?s:.*?))\n```)")?,
+        Regex::new(r"\$ARGUMENTS(?:\[(\d+)\])?|\$(\d+)\b")?,
+    );
     let (words, mut is_used) = (words_of(arguments), false);
     let mut substitute = |text: &str, is_command: bool| {
         let value = |found: &Captures| {
@@ -130,7 +142,8 @@ pub fn fill(text: &str, arguments: &str) -> Result<Vec<Piece>, regex_lite::Error
         placeholder.replace_all(text, value).into_owned()
     };
     let (mut pieces, mut done) = (Vec::new(), 0);
-    for (whole, line) in command.captures_iter(text).filter_map(|found| found.get(1).zip(found.get(2))) {
+    for (whole, line) in command.captures_iter(text).filter_map(|found| found.get(1).zip(found.get(2).or(found.get(3))))
+    {
         pieces.push(Piece::Text(substitute(&text[done..whole.start()], false)));
         pieces.push(Piece::Command(substitute(line.as_str(), true)));
         done = whole.end();

@@ -3,14 +3,15 @@
 use std::sync::Arc;
 
 use rmcp::{
-    ClientHandler, ErrorData, RoleClient,
+    ClientHandler, ErrorData, RoleClient, ServiceError,
     model::{ClientConfig, ElicitRequestParams, ElicitResult, ElicitationAction, Implementation, ProtocolVersion},
     service::{ClientInitializeError, NotificationContext, RequestContext, RxJsonRpcMessage},
+    transport::DynamicTransportError,
 };
 use serde_json::{Value, json};
 use tokio::sync::Notify;
 
-use crate::{event::Asker, protocol::AgentRequest};
+use crate::{event::Asker, protocol::AgentRequest, support::text};
 
 const INTERNAL_ERROR: i32 = -32603;
 
@@ -76,15 +77,23 @@ pub(super) fn error_response(id: Value, reason: String) -> Option<RxJsonRpcMessa
         .ok()
 }
 
-/// Without the names of the library's types, and without the URL, which may hold a credential.
-pub(super) fn describe_opening(error: &ClientInitializeError, url: Option<&str>) -> String {
-    let reason = match error {
-        ClientInitializeError::TransportError { error, .. } => {
-            let causes = std::iter::successors(Some(&*error.error as &dyn std::error::Error), |cause| cause.source());
-            causes.last().map(ToString::to_string).unwrap_or_default()
-        }
+pub(super) fn describe(error: ServiceError) -> String {
+    match error {
+        ServiceError::TransportSend(error) => describe_transport(&error),
         other => other.to_string(),
-    };
-    url.and_then(|url| reqwest::Url::parse(url).ok())
-        .map_or(reason.clone(), |url| reason.replace(url.as_str(), "its URL"))
+    }
+}
+
+pub(super) fn describe_opening(error: ClientInitializeError) -> String {
+    match error {
+        ClientInitializeError::TransportError { error, .. } => describe_transport(&error),
+        other => other.to_string(),
+    }
+}
+
+/// Without the names of the library's types, and without the URL, which may hold a credential.
+fn describe_transport(error: &DynamicTransportError) -> String {
+    let reason = text::root_cause(&*error.error);
+    let words = reason.split(' ').map(|word| if word.contains("://") { "(its URL)" } else { word });
+    words.collect::<Vec<_>>().join(" ")
 }

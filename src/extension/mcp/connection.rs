@@ -10,7 +10,11 @@ use tokio::{
 };
 
 use super::{
-    Prompt, Surroundings, client::Client, host_transport::HostTransport, http_transport, remote_tool::RemoteTool,
+    Prompt, Surroundings,
+    client::{Client, describe, describe_opening},
+    host_transport::HostTransport,
+    http_transport,
+    remote_tool::RemoteTool,
     stdio_transport::Process,
 };
 use crate::{config::mcp::ServerEntry, protocol::McpServerConfig, support::text, tool::Tool};
@@ -63,7 +67,7 @@ impl<'a> Connection<'a> {
         publish(offer);
         loop {
             tokio::select! {
-                () = Process::ended(&self.process) => return "it closed the connection".into(),
+                () = Process::ended(&mut self.process) => return "it closed the connection".into(),
                 () = changed.notified() => {}
             }
             // If this fails, the earlier list is the best that there is.
@@ -111,7 +115,7 @@ impl<'a> Connection<'a> {
             }
             (Some(other), _) => return Err(format!("the transport {other} is not supported; stdio and http are")),
         };
-        let service = service.map_err(|error| super::client::describe_opening(&error, config.url.as_deref()))?;
+        let service = service.map_err(describe_opening)?;
         Ok(self.service.insert(service).peer().clone())
     }
 
@@ -133,7 +137,7 @@ impl<'a> Connection<'a> {
         let listed = match peer.list_all_tools_with_max_pages(MAX_PAGES).await {
             Ok(listed) => listed.items,
             Err(rmcp::ServiceError::McpError(_)) if !has("tools") => Vec::new(),
-            Err(error) => return Err(format!("it did not list its tools: {error}")),
+            Err(error) => return Err(format!("it did not list its tools: {}", describe(error))),
         };
         let own_limit = self.entry.config.timeout.map(Duration::from_millis);
         let call_limit = own_limit.or(self.limit("MCP_TOOL_TIMEOUT")).unwrap_or(CALL_LIMIT);
@@ -154,7 +158,9 @@ impl<'a> Connection<'a> {
                 Ok(listed) => {
                     offer.prompts.extend(listed.items.into_iter().map(|prompt| Prompt::new(server, prompt, peer)))
                 }
-                Err(error) => offer.warnings.push(format!("the MCP server {server} did not list its prompts: {error}")),
+                Err(error) => offer
+                    .warnings
+                    .push(format!("the MCP server {server} did not list its prompts: {}", describe(error))),
             }
         }
         Ok(offer)

@@ -68,7 +68,9 @@ impl Servers {
             return self.warnings.lock().push(format!("the MCP server {name} is left out: {MAX_SERVERS} is the limit"));
         }
         let mut server = Server::new(name.clone(), entry);
-        server.start(self);
+        if server.entry.config.disabled != Some(true) {
+            server.start(self);
+        }
         self.all.lock().insert(name, server);
     }
 
@@ -80,9 +82,15 @@ impl Servers {
         changes.removed = self.all.lock().extract_if(.., goes).map(|(name, _)| name).collect();
         for (name, config) in wanted {
             let known = self.all.lock().get(&name).map(|server| server.entry.clone());
-            if known.is_none_or(|known| known.config != config) {
-                self.add(name.clone(), ServerEntry::new(McpScope::Dynamic, config));
-                changes.added.push(name);
+            match known {
+                Some(known) if known.config == config => {}
+                Some(known) if known.scope != McpScope::Dynamic => {
+                    changes.errors.insert(name, "a server from a flag or a file has that name, and stays".into());
+                }
+                _ => {
+                    self.add(name.clone(), ServerEntry::new(McpScope::Dynamic, config));
+                    changes.added.push(name);
+                }
             }
         }
         let servers = self.clone();

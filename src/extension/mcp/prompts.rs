@@ -8,7 +8,7 @@ use rmcp::{
 };
 use serde_json::{Map, json};
 
-use super::{content, remote_tool::plain_name};
+use super::{client::describe, content, remote_tool::plain_name};
 use crate::{
     protocol::{Block, ErrorCode, Failure, SlashCommand},
     tool::Workspace,
@@ -43,7 +43,7 @@ impl Prompt {
         let request = self.peer.get_prompt_once(GetPromptRequestParams::new(&self.own_name).with_arguments(arguments));
         let failed = |reason: String| Failure::new(ErrorCode::McpFailed, format!("/{}: {reason}", self.command.name));
         let answer = tokio::time::timeout(REQUEST_LIMIT, request).await.map_err(|_| failed("no answer came".into()))?;
-        let model::GetPromptResponse::Complete(prompt) = answer.map_err(|error| failed(error.to_string()))? else {
+        let model::GetPromptResponse::Complete(prompt) = answer.map_err(|error| failed(describe(error)))? else {
             return Err(failed("the server asks for more input".into()));
         };
         let parts: Vec<_> = prompt.messages.iter().map(|message| json!(message.content)).collect();

@@ -14,7 +14,7 @@ use rmcp::{
 use serde_json::{Value, json};
 use tokio::sync::Notify;
 
-use super::content;
+use super::{client::describe, content};
 use crate::{
     permission::Access,
     protocol::McpToolInfo,
@@ -73,7 +73,7 @@ impl RemoteTool {
     /// Dropping the future cancels the call.
     pub async fn call(&self, input: Value) -> Result<Value, ToolError> {
         let Value::Object(arguments) = input else { return Err("The input must be a JSON object.".into()) };
-        let failed = |error: rmcp::ServiceError| ToolError(format!("The call failed: {error}."));
+        let failed = |error| ToolError(format!("The call failed: {}.", describe(error)));
         let request = CallToolRequest::new(CallToolRequestParams::new(self.own_name.clone()).with_arguments(arguments));
         let options = PeerRequestOptions::with_timeout(self.call_limit);
         let pending = self

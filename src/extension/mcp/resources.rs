@@ -36,7 +36,7 @@ impl Servers {
 
 async fn answer<T>(request: impl Future<Output = Result<T, rmcp::ServiceError>>) -> Result<T, String> {
     let answer = tokio::time::timeout(REQUEST_LIMIT, request).await.map_err(|_| "no answer came")?;
-    answer.map_err(|error| error.to_string())
+    answer.map_err(super::client::describe)
 }
 
 /// What the rules on all of a server's tools say of its resources, if anything.

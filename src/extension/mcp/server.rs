@@ -99,12 +99,20 @@ impl Server {
             name: self.name.clone(),
             status,
             scope: self.entry.scope,
-            config: McpServerConfig { env: None, headers: None, ..self.entry.config.clone() },
+            config: without_credentials(self.entry.config.clone()),
             server_info: offer.as_ref().map(|offer| offer.info.clone()),
             error: if let Standing::Failed(reason) = &*self.standing.borrow() { Some(reason.clone()) } else { None },
             tools: offer.iter().flat_map(|offer| &offer.tools).map(|tool| tool.info()).collect(),
         }
     }
+}
+
+fn without_credentials(config: McpServerConfig) -> McpServerConfig {
+    let plain = |given: String| match reqwest::Url::parse(&given) {
+        Ok(mut url) if url.password().is_some() => url.set_password(None).map_or(String::new(), |()| url.into()),
+        _ => given,
+    };
+    McpServerConfig { env: None, headers: None, url: config.url.map(plain), ..config }
 }
 
 struct Life {

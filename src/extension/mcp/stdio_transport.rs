@@ -29,8 +29,11 @@ use crate::{
 pub(super) const MAX_MESSAGE_BYTES: usize = 64 << 20;
 const LAST_WORDS_BYTES: usize = 1024;
 
+type Stdin = Pin<Box<dyn AsyncWrite + Send>>;
+
 pub(super) struct Process {
     child: Child,
+    ending: Option<String>,
     /// The end of its stderr.
     last_words: Arc<Mutex<Vec<u8>>>,
     output_ended: CancellationToken,
@@ -38,7 +41,7 @@ pub(super) struct Process {
 }
 
 pub(super) struct StdioTransport {
-    stdin: Arc<tokio::sync::Mutex<Option<Pin<Box<dyn AsyncWrite + Send>>>>>,
+    stdin: Arc<tokio::sync::Mutex<Option<Stdin>>>,
     lines: FramedRead<Pin<Box<dyn AsyncRead + Send>>, AnyDelimiterCodec>,
     last_words: Arc<Mutex<Vec<u8>>>,
     _output_ended: DropGuard,
@@ -81,23 +84,32 @@ impl Process {
                 pipes.read(&mut keep).await;
             }
         });
-        Ok((Self { child, last_words, output_ended, _listener: AbortOnDropHandle::new(listener) }, transport))
+        Ok((
+            Self { child, ending: None, last_words, output_ended, _listener: AbortOnDropHandle::new(listener) },
+            transport,
+        ))
     }
 
-    /// Waits for ever if there is no process.
-    pub async fn ended(process: &Option<Self>) {
-        match process {
-            Some(process) => process.output_ended.cancelled().await,
-            None => std::future::pending().await,
+    /// Waits for ever if there is no process. Cancel safe.
+    pub async fn ended(process: &mut Option<Self>) {
+        let Some(process) = process else { return std::future::pending().await };
+        let output_ended = process.output_ended.clone();
+        // A child of the server may hold its output open.
+        if output_ended.run_until_cancelled(process.exit()).await.is_some() {
+            let _ = timeout(FAREWELL_LIMIT, output_ended.cancelled()).await;
         }
     }
 
+    async fn exit(&mut self) -> String {
+        if self.ending.is_none() {
+            let exit = self.child.exit().await;
+            self.ending = Some(exit.map_or_else(|error| error.to_string(), |exit| format!("exit code {}", exit.code)));
+        }
+        self.ending.clone().unwrap_or_default()
+    }
+
     pub async fn last_words(&mut self) -> String {
-        let ending = match timeout(FAREWELL_LIMIT, self.child.exit()).await {
-            Ok(Ok(exit)) => format!("exit code {}", exit.code),
-            Ok(Err(error)) => error.to_string(),
-            Err(_) => String::new(),
-        };
+        let ending = timeout(FAREWELL_LIMIT, self.exit()).await.unwrap_or_default();
         let said = text::decode(&self.last_words.lock()).trim().to_owned();
         [ending, said].into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("; ")
     }
