@@ -224,7 +224,7 @@ pub enum ControlReply {
     },
     Sessions(SessionPage),
     Messages(MessagePage),
-    Context(ContextUsage),
+    Context(Box<ContextUsage>),
     Rewind(Rewind),
     McpStatus {
         #[serde(rename = "mcpServers")]

@@ -54,6 +54,7 @@ pub enum ErrorCode {
     InvalidOutput,
     ReplayExhausted,
     McpFailed,
+    StepFailed,
     InternalError,
 }
 

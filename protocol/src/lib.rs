@@ -10,6 +10,7 @@ mod mcp;
 mod options;
 mod output;
 mod permission;
+mod pipeline;
 mod result;
 mod sessions;
 mod system;
@@ -24,6 +25,7 @@ pub use mcp::*;
 pub use options::*;
 pub use output::*;
 pub use permission::*;
+pub use pipeline::*;
 pub use result::*;
 pub use sessions::*;
 pub use system::*;
@@ -60,6 +62,8 @@ pub struct Protocol {
     pub approval: Approval,
     /// The `response` that answers `hook_callback`.
     pub hook_output: HookOutput,
+    /// The `event` of a pipeline's `stream_event`.
+    pub own_stream_event: OwnStreamEvent,
 }
 
 /// The JSON Schema of the whole protocol, as committed in `schema.json`.

@@ -242,6 +242,19 @@ pub struct Options {
     #[arg(long, help_heading = "Extensions")]
     pub disable_slash_commands: Option<bool>,
 
+    /// Run this graph of steps, in YAML or JSON, on each prompt
+    #[arg(long, value_name = "FILE|JSON", help_heading = "Pipelines")]
+    pub pipeline: Option<String>,
+    /// Have the model plan each prompt as such a graph, and ask before it runs
+    #[arg(long, help_heading = "Pipelines")]
+    pub planner: Option<bool>,
+    /// Show the plan, and run none of it
+    #[arg(long, help_heading = "Pipelines")]
+    pub plan_dry_run: Option<bool>,
+    /// Run the model's plan without asking
+    #[arg(long, help_heading = "Pipelines")]
+    pub plan_no_edit: Option<bool>,
+
     #[serde(flatten)]
     #[schemars(skip)]
     #[arg(skip)]

@@ -126,7 +126,8 @@ pub struct ConversationReset {
     pub stamp: Stamp,
 }
 
-/// A Messages API event, whichever provider is in use. Provisional: `api_retry` voids those of its reply.
+/// A Messages API event, whichever provider is in use, or a `pipeline_event`. The former are provisional: `api_retry`
+/// voids those of its reply.
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct StreamEventFrame {
     pub event: Box<RawValue>,

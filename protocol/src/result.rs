@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde_json::Value;
 use serde_with::skip_serializing_none;
 
-use crate::{ErrorCode, PermissionDenial, Stamp, ToolUse, Usage};
+use crate::{ErrorCode, PermissionDenial, PipelineReport, Stamp, ToolUse, Usage};
 
 /// Every accepted prompt is named in exactly one of these.
 #[skip_serializing_none]
@@ -23,6 +23,8 @@ pub struct ResultFrame {
     pub structured_output: Option<Value>,
     /// The call that a hook put off.
     pub deferred_tool_use: Option<ToolUse>,
+    /// How the pipeline stands, if the prompt was for one.
+    pub pipeline: Option<PipelineReport>,
     /// Set on every failure.
     pub error_code: Option<ErrorCode>,
     pub api_error_status: Option<u16>,

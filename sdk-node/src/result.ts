@@ -1,6 +1,6 @@
 import { messageOf, TurnError } from "./errors.js";
 import { parse, type Schema } from "./schema.js";
-import type { PermissionDenial, ResultFrame, Usage } from "./wire.js";
+import type { PermissionDenial, PipelineReport, ResultFrame, Usage } from "./wire.js";
 
 export interface Result<Output = unknown> {
   text: string;
@@ -11,6 +11,8 @@ export interface Result<Output = unknown> {
   usage: Usage;
   sessionId: string;
   denials: PermissionDenial[];
+  /** How the pipeline stands, if the prompt was for one. */
+  pipeline: PipelineReport | null;
   frame: ResultFrame;
 }
 
@@ -23,6 +25,7 @@ export async function toResult<Output>(frame: ResultFrame, output?: Schema<Outpu
     usage: frame.usage,
     sessionId: frame.session_id,
     denials: frame.permission_denials,
+    pipeline: frame.pipeline ?? null,
     frame,
   };
   if (frame.is_error) {

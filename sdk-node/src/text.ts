@@ -1,6 +1,7 @@
 import type { Frame } from "./frames.js";
 
 interface StreamEvent {
+  type: string;
   delta?: { type?: string; text: string };
 }
 
@@ -9,8 +10,8 @@ export async function* textOf(frames: AsyncIterable<Frame>): AsyncGenerator<stri
   let streams = false;
   for await (const frame of frames) {
     if (frame.type === "stream_event" && !frame.parent_tool_use_id) {
-      streams = true;
-      const { delta } = frame.event as StreamEvent;
+      const { type, delta } = frame.event as StreamEvent;
+      streams ||= type !== "pipeline_event";
       if (delta?.type === "text_delta") yield delta.text;
     } else if (frame.type === "assistant" && !streams && !frame.parent_tool_use_id && !frame.error) {
       for (const block of frame.message.content) {

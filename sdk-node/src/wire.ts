@@ -420,6 +420,9 @@ export type ResultKind =
   | "error_max_turns"
   | "error_max_budget_usd"
   | "error_max_structured_output_retries";
+export type PipelineStatus = "completed" | "failed" | "input_required" | "canceled";
+export type PipelineWait = "plan" | "confirmation" | "resume";
+export type StepStatus = "pending" | "completed" | "failed" | "skipped" | "canceled";
 /**
  * A stable name for a cause. Later versions may add names.
  */
@@ -465,6 +468,7 @@ export type ErrorCode =
   | "invalid_output"
   | "replay_exhausted"
   | "mcp_failed"
+  | "step_failed"
   | "internal_error";
 export type TerminalReason =
   | "completed"
@@ -617,6 +621,39 @@ export type HookDecision = "approve" | "block";
  * Among several hooks, the last of these that any gives counts.
  */
 export type HookPermission = ("allow" | "ask" | "deny") | "defer";
+/**
+ * The `event` of a `stream_event` frame that does not come from a model.
+ */
+export type OwnStreamEvent = PipelineEvent & {
+  type: "pipeline_event";
+};
+/**
+ * It is in the journal before it is sent.
+ */
+export type PipelineEvent =
+  | {
+      subtype: "planned";
+      plan: PipelinePlan;
+      needs_approval: boolean;
+    }
+  | {
+      subtype: "confirmed";
+      step?: string | null;
+    }
+  | {
+      subtype: "resumed";
+    }
+  | {
+      subtype: "step_started";
+      step: string;
+      task_id: string;
+    }
+  | (StepReport & {
+      subtype: "step_ended";
+    })
+  | (PipelineStop & {
+      subtype: "stopped";
+    });
 
 /**
  * helmline's stream-json protocol: one JSON object a line, each way.
@@ -638,6 +675,10 @@ export interface HelmlineProtocol {
    * The `response` that answers `hook_callback`.
    */
   hook_output: HookOutput;
+  /**
+   * The `event` of a pipeline's `stream_event`.
+   */
+  own_stream_event: OwnStreamEvent;
 }
 export interface UserMessage {
   role: Role;
@@ -872,6 +913,10 @@ export interface Options {
    */
   no_session_persistence?: boolean | null;
   /**
+   * Keep sessions in this PostgreSQL database, postgres://USER:PASSWORD@HOST/NAME [default: in files]
+   */
+  session_store?: string | null;
+  /**
    * The workspace [default: the current folder]
    */
   workdir?: string | null;
@@ -975,6 +1020,22 @@ export interface Options {
    * No skills and no slash commands: every prompt goes to the model as it is
    */
   disable_slash_commands?: boolean | null;
+  /**
+   * Run this graph of steps, in YAML or JSON, on each prompt
+   */
+  pipeline?: string | null;
+  /**
+   * Have the model plan each prompt as such a graph, and ask before it runs
+   */
+  planner?: boolean | null;
+  /**
+   * Show the plan, and run none of it
+   */
+  plan_dry_run?: boolean | null;
+  /**
+   * Run the model's plan without asking
+   */
+  plan_no_edit?: boolean | null;
 }
 export interface AgentDefinition {
   /**
@@ -1045,6 +1106,10 @@ export interface McpServerConfig {
   headers?: {
     [k: string]: string;
   } | null;
+  /**
+   * It does not start until `mcp_toggle` enables it.
+   */
+  disabled?: boolean | null;
   /**
    * Milliseconds for one call; an hour by default.
    */
@@ -1252,13 +1317,77 @@ export interface UserFrame {
   session_id: string;
 }
 /**
- * A Messages API event, whichever provider is in use. Provisional: `api_retry` voids those of its reply.
+ * A Messages API event, whichever provider is in use, or a `pipeline_event`. The former are provisional: `api_retry`
+ * voids those of its reply.
  */
 export interface StreamEventFrame {
   event: unknown;
   parent_tool_use_id?: string | null;
   uuid: string;
   session_id: string;
+}
+export interface PipelineReport {
+  status: PipelineStatus;
+  /**
+   * With `input_required`: what the next prompt answers.
+   */
+  waiting_for?: PipelineWait | null;
+  /**
+   * The step that needs confirmation.
+   */
+  step?: string | null;
+  /**
+   * A later prompt can take the run up again.
+   */
+  resumable: boolean;
+  /**
+   * Absent if the planner wrote none.
+   */
+  plan?: PipelinePlan | null;
+  /**
+   * In the plan's order. An output over its share of 256 KiB is only in its `step_ended` event.
+   */
+  steps: StepReport[];
+}
+export interface PipelinePlan {
+  description?: string | null;
+  steps: PlanStep[];
+}
+export interface PlanStep {
+  /**
+   * Letters, digits, `-` and `_`.
+   */
+  id: string;
+  prompt: string;
+  /**
+   * The steps that must complete first. It is given their outputs.
+   */
+  needs?: string[];
+  /**
+   * By default, all. Steps that have only read-only tools run side by side.
+   */
+  tools?: string[] | null;
+  /**
+   * By default, the session's.
+   */
+  model?: string | null;
+  /**
+   * A JSON Schema that its output must fit.
+   */
+  output_schema?: unknown;
+  /**
+   * Stop before this step, until the user says yes.
+   */
+  confirm?: boolean;
+}
+export interface StepReport {
+  step: string;
+  status: StepStatus;
+  /**
+   * Its report, or the value that fits its `output_schema`.
+   */
+  output?: unknown;
+  error?: string | null;
 }
 export interface ModelUsage {
   inputTokens: number;
@@ -1294,6 +1423,10 @@ export interface ResultFrame {
    * The call that a hook put off.
    */
   deferred_tool_use?: ToolUse | null;
+  /**
+   * How the pipeline stands, if the prompt was for one.
+   */
+  pipeline?: PipelineReport | null;
   /**
    * Set on every failure.
    */
@@ -1668,6 +1801,21 @@ export interface HookSpecificOutput {
    */
   decision?: Approval | null;
 }
+export interface PipelineStop {
+  status: PipelineStatus;
+  /**
+   * With `input_required`: what the next prompt answers.
+   */
+  waiting_for?: PipelineWait | null;
+  /**
+   * The step that needs confirmation.
+   */
+  step?: string | null;
+  /**
+   * A later prompt can take the run up again.
+   */
+  resumable: boolean;
+}
 /**
  * `Options`, as the SDK spells them.
  */
@@ -1860,6 +2008,10 @@ export interface AgentOptions {
    */
   noSessionPersistence?: boolean | null;
   /**
+   * Keep sessions in this PostgreSQL database, postgres://USER:PASSWORD@HOST/NAME [default: in files]
+   */
+  sessionStore?: string | null;
+  /**
    * The workspace [default: the current folder]
    */
   workdir?: string | null;
@@ -1963,6 +2115,22 @@ export interface AgentOptions {
    * No skills and no slash commands: every prompt goes to the model as it is
    */
   disableSlashCommands?: boolean | null;
+  /**
+   * Run this graph of steps, in YAML or JSON, on each prompt
+   */
+  pipeline?: string | null;
+  /**
+   * Have the model plan each prompt as such a graph, and ask before it runs
+   */
+  planner?: boolean | null;
+  /**
+   * Show the plan, and run none of it
+   */
+  planDryRun?: boolean | null;
+  /**
+   * Run the model's plan without asking
+   */
+  planNoEdit?: boolean | null;
 }
 export const HOOK_EVENTS: readonly string[] = [
   "PreToolUse",

@@ -135,3 +135,11 @@ test("a bad prompt fails alone", async (t) => {
   await assert.rejects(session.prompt("x".repeat(64 << 20)).then(), { name: "RequestError", code: "line_too_long" });
   assert.equal((await session.prompt("Hi")).text, "Hello");
 });
+
+test("a pipeline reports its events, its text and its status", async (t) => {
+  const options = { ...scripted(t, "Did it."), pipeline: JSON.stringify({ steps: [{ id: "a", prompt: "Do it" }] }) };
+  assert.match(JSON.stringify(await collect(query("Go", options))), /"pipeline_event","subtype":"step_ended"/);
+  const turn = query("Go", { ...options, includePartialMessages: false });
+  assert.deepEqual(await collect(turn.text()), ["Did it."]);
+  assert.equal((await turn).pipeline?.status, "completed");
+});

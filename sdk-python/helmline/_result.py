@@ -31,6 +31,8 @@ class Result(Generic[Output]):
     usage: wire.Usage
     session_id: str
     denials: list[wire.PermissionDenial]
+    pipeline: wire.PipelineReport | None
+    """How the pipeline stands, if the prompt was for one."""
     frame: wire.ResultFrame = field(repr=False)
 
 
@@ -56,5 +58,6 @@ def _result(frame: wire.ResultFrame, output: Output) -> Result[Output]:
         usage=frame["usage"],
         session_id=frame["session_id"],
         denials=frame["permission_denials"],
+        pipeline=frame.get("pipeline"),
         frame=frame,
     )

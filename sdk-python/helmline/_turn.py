@@ -202,7 +202,7 @@ class _TextPicker:
     def __call__(self, frame: wire.Frame) -> str | None:
         if frame.get("parent_tool_use_id"):
             return None
-        if frame["type"] == "stream_event":
+        if frame["type"] == "stream_event" and frame["event"]["type"] != "pipeline_event":
             self._streams = True
             text: str | None = frame["event"].get("delta", {}).get("text")
             return text or None

@@ -242,7 +242,7 @@ class UserFrame(TypedDict):
 
 
 class StreamEventFrame(TypedDict):
-    """A Messages API event, whichever provider is in use. Provisional: `api_retry` voids those of its reply."""
+    """A Messages API event, whichever provider is in use, or a `pipeline_event`. The former are provisional: `api_retry` voids those of its reply."""
     channel: NotRequired[str | None]
     """Absent for the default session."""
     type: Literal["stream_event"]
@@ -266,6 +266,8 @@ class ResultFrame(TypedDict):
     """With `json_schema`, every success has this, and it fits the schema."""
     deferred_tool_use: NotRequired[ToolUse | None]
     """The call that a hook put off."""
+    pipeline: NotRequired[PipelineReport | None]
+    """How the pipeline stands, if the prompt was for one."""
     error_code: NotRequired[ErrorCode | None]
     """Set on every failure."""
     api_error_status: NotRequired[int | None]
@@ -396,6 +398,59 @@ HookOutput = TypedDict('HookOutput', {
 })
 
 
+class PipelineEventPlannedOwnStreamEvent(TypedDict):
+    """It is in the journal before it is sent."""
+    type: Literal["pipeline_event"]
+    subtype: Literal["planned"]
+    plan: PipelinePlan
+    needs_approval: bool
+
+
+class PipelineEventConfirmedOwnStreamEvent(TypedDict):
+    """The user said yes: to this step, or with none to the plan."""
+    type: Literal["pipeline_event"]
+    subtype: Literal["confirmed"]
+    step: NotRequired[str | None]
+
+
+class PipelineEventResumedOwnStreamEvent(TypedDict):
+    """The steps that did not complete get another try."""
+    type: Literal["pipeline_event"]
+    subtype: Literal["resumed"]
+
+
+class PipelineEventStepStartedOwnStreamEvent(TypedDict):
+    """Its frames have `step_<step>` as their `parent_tool_use_id`."""
+    type: Literal["pipeline_event"]
+    subtype: Literal["step_started"]
+    step: str
+    task_id: str
+
+
+class PipelineEventStepEndedOwnStreamEvent(TypedDict):
+    """It is in the journal before it is sent."""
+    type: Literal["pipeline_event"]
+    subtype: Literal["step_ended"]
+    step: str
+    status: StepStatus
+    output: NotRequired[Any]
+    """Its report, or the value that fits its `output_schema`."""
+    error: NotRequired[str | None]
+
+
+class PipelineEventStoppedOwnStreamEvent(TypedDict):
+    """It is in the journal before it is sent."""
+    type: Literal["pipeline_event"]
+    subtype: Literal["stopped"]
+    status: PipelineStatus
+    waiting_for: NotRequired[PipelineWait | None]
+    """With `input_required`: what the next prompt answers."""
+    step: NotRequired[str | None]
+    """The step that needs confirmation."""
+    resumable: bool
+    """A later prompt can take the run up again."""
+
+
 class AgentOptions(TypedDict):
     """The agent's options, as keywords."""
     include_partial_messages: NotRequired[bool | None]
@@ -488,6 +543,8 @@ class AgentOptions(TypedDict):
     """A name to resume the session by"""
     no_session_persistence: NotRequired[bool | None]
     """Store no journal"""
+    session_store: NotRequired[str | None]
+    """Keep sessions in this PostgreSQL database, postgres://USER:PASSWORD@HOST/NAME [default: in files]"""
     add_dir: NotRequired[list[str] | None]
     """More folders that count as the workspace"""
     trust: NotRequired[bool | None]
@@ -534,6 +591,14 @@ class AgentOptions(TypedDict):
     """The only skills that the model may use [default: all]"""
     disable_slash_commands: NotRequired[bool | None]
     """No skills and no slash commands: every prompt goes to the model as it is"""
+    pipeline: NotRequired[str | None]
+    """Run this graph of steps, in YAML or JSON, on each prompt"""
+    planner: NotRequired[bool | None]
+    """Have the model plan each prompt as such a graph, and ask before it runs"""
+    plan_dry_run: NotRequired[bool | None]
+    """Show the plan, and run none of it"""
+    plan_no_edit: NotRequired[bool | None]
+    """Run the model's plan without asking"""
 
 
 class McpServerState(TypedDict):
@@ -587,6 +652,20 @@ class ToolUse(TypedDict):
     id: str
     name: str
     input: NotRequired[Any]
+
+
+class PipelineReport(TypedDict):
+    status: PipelineStatus
+    waiting_for: NotRequired[PipelineWait | None]
+    """With `input_required`: what the next prompt answers."""
+    step: NotRequired[str | None]
+    """The step that needs confirmation."""
+    resumable: bool
+    """A later prompt can take the run up again."""
+    plan: NotRequired[PipelinePlan | None]
+    """Absent if the planner wrote none."""
+    steps: list[StepReport]
+    """In the plan's order. An output over its share of 256 KiB is only in its `step_ended` event."""
 
 
 class Usage(TypedDict):
@@ -728,6 +807,11 @@ class HookSpecificOutput(TypedDict):
     """For PermissionRequest: answers in place of `can_use_tool`."""
 
 
+class PipelinePlan(TypedDict):
+    description: NotRequired[str | None]
+    steps: list[PlanStep]
+
+
 class AgentDefinition(TypedDict):
     description: str
     """Tells the model when to use it."""
@@ -766,6 +850,8 @@ class McpServerConfig(TypedDict):
     """By default, the workspace."""
     url: NotRequired[str | None]
     headers: NotRequired[dict[str, str] | None]
+    disabled: NotRequired[bool | None]
+    """It does not start until `mcp_toggle` enables it."""
     timeout: NotRequired[int | None]
     """Milliseconds for one call; an hour by default."""
     tools: NotRequired[Any]
@@ -811,6 +897,14 @@ class ToolResultBlock(TypedDict):
     tool_use_id: str
     content: NotRequired[Content]
     is_error: NotRequired[bool]
+
+
+class StepReport(TypedDict):
+    step: str
+    status: StepStatus
+    output: NotRequired[Any]
+    """Its report, or the value that fits its `output_schema`."""
+    error: NotRequired[str | None]
 
 
 class HookInput(TypedDict):
@@ -962,6 +1056,22 @@ class RuleValue(TypedDict):
     """What stands between the parentheses."""
 
 
+class PlanStep(TypedDict):
+    id: str
+    """Letters, digits, `-` and `_`."""
+    prompt: str
+    needs: NotRequired[list[str]]
+    """The steps that must complete first. It is given their outputs."""
+    tools: NotRequired[list[str] | None]
+    """By default, all. Steps that have only read-only tools run side by side."""
+    model: NotRequired[str | None]
+    """By default, the session's."""
+    output_schema: NotRequired[Any]
+    """A JSON Schema that its output must fit."""
+    confirm: NotRequired[bool]
+    """Stop before this step, until the user says yes."""
+
+
 class Base64MediaSource(TypedDict):
     type: Literal["base64"]
     media_type: str
@@ -1052,6 +1162,7 @@ class McpToolInfo(TypedDict):
 
 Frame: TypeAlias = SystemInitFrame | SystemStatusFrame | SystemCompactBoundaryFrame | SystemSessionStateChangedFrame | SystemApiRetryFrame | SystemPermissionDeniedFrame | SystemTaskStartedFrame | SystemTaskProgressFrame | SystemTaskUpdatedFrame | SystemTaskNotificationFrame | SystemHookStartedFrame | SystemHookResponseFrame | SystemInformationalFrame | AssistantFrame | UserFrame | StreamEventFrame | ResultFrame | CommandLifecycleFrame | ConversationResetFrame | TranscriptMirrorFrame | ControlRequestFrame | ControlResponseFrame | ControlCancelRequestFrame | KeepAliveFrame | ErrorFrame
 Approval: TypeAlias = AllowApproval | DenyApproval
+OwnStreamEvent: TypeAlias = PipelineEventPlannedOwnStreamEvent | PipelineEventConfirmedOwnStreamEvent | PipelineEventResumedOwnStreamEvent | PipelineEventStepStartedOwnStreamEvent | PipelineEventStepEndedOwnStreamEvent | PipelineEventStoppedOwnStreamEvent
 PermissionMode: TypeAlias = Literal["default", "acceptEdits", "plan", "dontAsk", "auto", "bypassPermissions"]
 Activity: TypeAlias = Literal["requesting", "compacting"]
 CompactResult: TypeAlias = Literal["success", "failed"]
@@ -1064,13 +1175,16 @@ HookEvent: TypeAlias = Literal["PreToolUse", "PostToolUse", "PostToolUseFailure"
 HookOutcome: TypeAlias = Literal["success", "error", "cancelled"]
 NoticeLevel: TypeAlias = Literal["warning"]
 ResultKind: TypeAlias = Literal["success", "error_during_execution", "error_max_turns", "error_max_budget_usd", "error_max_structured_output_retries"]
-ErrorCode: TypeAlias = Literal["invalid_json", "invalid_frame", "line_too_long", "unsupported_request", "invalid_option", "invalid_prompt", "queue_full", "unknown_channel", "too_many_sessions", "session_not_found", "session_ambiguous", "session_elsewhere", "message_not_found", "resume_rejected", "rewind_conflict", "rewind_incomplete", "session_exists", "session_busy", "session_ended", "store_failed", "interrupted", "terminated", "max_turns", "budget_exhausted", "timeout", "authentication_failed", "forbidden", "billing_error", "rate_limit", "overloaded", "server_error", "network_error", "invalid_request", "model_not_found", "context_overflow", "output_limit", "refusal", "invalid_reply", "invalid_output", "replay_exhausted", "mcp_failed", "internal_error"]
+ErrorCode: TypeAlias = Literal["invalid_json", "invalid_frame", "line_too_long", "unsupported_request", "invalid_option", "invalid_prompt", "queue_full", "unknown_channel", "too_many_sessions", "session_not_found", "session_ambiguous", "session_elsewhere", "message_not_found", "resume_rejected", "rewind_conflict", "rewind_incomplete", "session_exists", "session_busy", "session_ended", "store_failed", "interrupted", "terminated", "max_turns", "budget_exhausted", "timeout", "authentication_failed", "forbidden", "billing_error", "rate_limit", "overloaded", "server_error", "network_error", "invalid_request", "model_not_found", "context_overflow", "output_limit", "refusal", "invalid_reply", "invalid_output", "replay_exhausted", "mcp_failed", "step_failed", "internal_error"]
 TerminalReason: TypeAlias = Literal["completed", "api_error", "aborted_streaming", "aborted_tools", "max_turns", "budget_exhausted", "structured_output_retry_exhausted", "hook_stopped", "tool_deferred"]
 PromptState: TypeAlias = Literal["queued", "started", "completed", "cancelled"]
 Request: TypeAlias = CanUseToolRequest | HookCallbackRequest | McpMessageRequest | ElicitationRequest
 Response: TypeAlias = SuccessResponse | ErrorResponse
 PermissionUpdate: TypeAlias = AddRulesPermissionUpdate | ReplaceRulesPermissionUpdate | RemoveRulesPermissionUpdate | SetModePermissionUpdate | AddDirectoriesPermissionUpdate | RemoveDirectoriesPermissionUpdate
 HookDecision: TypeAlias = Literal["approve", "block"]
+StepStatus: TypeAlias = Literal["pending", "completed", "failed", "skipped", "canceled"]
+PipelineStatus: TypeAlias = Literal["completed", "failed", "input_required", "canceled"]
+PipelineWait: TypeAlias = Literal["plan", "confirmation", "resume"]
 ApiKind: TypeAlias = Literal["messages", "responses", "chat"]
 Effort: TypeAlias = Literal["low", "medium", "high", "xhigh", "max"]
 McpState: TypeAlias = Literal["pending", "connected", "failed", "disabled"]

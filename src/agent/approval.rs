@@ -90,6 +90,9 @@ impl Gate<'_> {
 
     async fn decide(&self, access: &Access) -> Decision {
         let (policy, tool) = (self.round.agent.policy(), self.tool.name());
+        if let Some(limit) = self.round.agent.role.limit_against(&policy, tool, access) {
+            return Decision::new(Behavior::Deny, Decider::Rule, format!("this agent has only {limit}"));
+        }
         match (access, self.tool.original_name()) {
             // Only a command's globs and folders can take long.
             (Access::Shell { .. }, _) => {

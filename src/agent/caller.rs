@@ -18,7 +18,7 @@ pub(super) struct TurnCaller {
 #[async_trait]
 impl Caller for TurnCaller {
     async fn delegate(&self, kind: String, task: Delegation, call_id: String) -> Result<ToolOutput, ToolError> {
-        subagent::run(&self.agent, &self.job, kind, task, call_id).await
+        subagent::delegate(&self.agent, &self.job, kind, task, call_id).await
     }
 
     async fn use_skill(&self, name: &str, arguments: &str) -> Result<String, ToolError> {

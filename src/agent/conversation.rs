@@ -2,13 +2,15 @@
 
 use std::time::Duration;
 
-use super::{Agent, ContextSize};
+use super::{Agent, ContextSize, pipeline::Run};
 use crate::{
     event::Event,
     history::{History, size::tokens_of},
-    protocol::{Block, ErrorCode, Failure, Role, Stamp, SystemEvent, SystemFrame},
+    protocol::{Block, Content, ErrorCode, Failure, Role, Stamp, SystemEvent, SystemFrame},
     provider::BodyCache,
-    store::{Compaction, Entry, EpochStart, Journal, OwnRow, Restored, RowWriter, new_journal, restore},
+    store::{
+        Compaction, Entry, EpochStart, Journal, OwnRow, Restored, RowWriter, new_journal, restore, restore_subagent,
+    },
     support::task::blocking,
 };
 
@@ -29,6 +31,8 @@ pub struct Conversation {
     pub(super) unanswered: Vec<Block>,
     /// The history's estimated size just after the last compaction.
     pub(super) compacted_tokens: u64,
+    /// The last run of one.
+    pub(super) pipeline: Option<Box<Run>>,
     rows: RowWriter,
     matches_journal: bool,
 }
@@ -39,12 +43,20 @@ impl Conversation {
         if rows.is_empty() { Ok(Restored::default()) } else { blocking(move || restore(&rows)).await }
     }
 
+    pub(super) async fn read_subagents(journal: &dyn Journal) -> Result<Restored, Failure> {
+        let rows = within_time_limit(journal.read()).await?;
+        blocking(move || restore_subagent(&rows)).await
+    }
+
     pub fn new(restored: Restored, agent: &Agent) -> Self {
         let texts = restored.history.messages().iter().flat_map(|message| &message.content).filter_map(Block::as_text);
         let situation = texts.rev().find_map(super::prompt::situation_in).map(Into::into);
         let mut rows = RowWriter::after(&restored, agent.outbox.session_id(), &agent.config.cwd);
         rows.agent_id = agent.lineage.as_ref().map(|lineage| lineage.id.clone());
+        let mut pipeline = None;
+        restored.pipeline.into_iter().for_each(|progress| Run::apply(&mut pipeline, progress));
         let conversation = Self {
+            pipeline,
             unanswered: Vec::new(),
             compacted_tokens: 0,
             prefix_tokens: 0,
@@ -110,8 +122,9 @@ impl Conversation {
                 self.history.push(Role::User, frame.message.content.into_blocks())
             }
             Entry::Note(text) => self.history.push(Role::User, vec![Block::Text { text }]),
-            Entry::Prompt(frame) | Entry::User(frame) => {
+            Entry::Prompt(mut frame) | Entry::User(mut frame) => {
                 self.history.push(Role::User, frame.message.content.clone().into_blocks());
+                leave_out_documents(&mut frame.message.content);
                 agent.outbox.send(Event::User(frame));
             }
             Entry::Assistant(frame) => {
@@ -133,7 +146,23 @@ impl Conversation {
                 self.history.start_epoch_without(removed);
                 self.prefix = Some(prefix);
             }
+            Entry::Pipeline(progress) => {
+                agent.outbox.send(Event::Pipeline(progress.event.clone(), agent.outbox.stamp()));
+                Run::apply(&mut self.pipeline, progress);
+            }
             Entry::Spend(_) | Entry::Seen(_) | Entry::Settled(_) => {}
+        }
+    }
+}
+
+/// A PDF would make a line longer than some hosts can read.
+fn leave_out_documents(content: &mut Content) {
+    let Content::Blocks(blocks) = content else { return };
+    for block in blocks {
+        match block {
+            Block::ToolResult(result) => leave_out_documents(&mut result.content),
+            Block::Document { .. } => *block = Block::text("[A document, which the model was given.]"),
+            _ => {}
         }
     }
 }

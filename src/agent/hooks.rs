@@ -1,5 +1,7 @@
 //! Firing a session's hooks, and the effects that all events share.
 
+use std::time::Duration;
+
 use serde_json::Value;
 
 use super::{Agent, Halt, approval::Gate};
@@ -10,6 +12,8 @@ use crate::{
     store::{Journal, OwnRow},
 };
 
+const END_HOOK_LIMIT: Duration = Duration::from_millis(1500);
+
 impl Agent {
     /// What the hooks add for the model reaches it with the next request. A halt withdraws them, and blocks.
     pub async fn fire(
@@ -19,6 +23,11 @@ impl Agent {
         details: impl FnOnce() -> HookDetails,
     ) -> Result<Verdict, Failure> {
         self.fire_where(&|_| true, event, halt, details).await
+    }
+
+    pub async fn fire_session_end(&self, reason: &'static str) {
+        let (halt, details) = (Halt::default(), || HookDetails { reason: Some(reason), ..HookDetails::default() });
+        let _ = tokio::time::timeout(END_HOOK_LIMIT, self.fire(HookEvent::SessionEnd, &halt, details)).await;
     }
 
     async fn fire_where(

@@ -61,7 +61,7 @@ impl Instructions {
     }
 
     fn add_rules(&mut self, folder: &Path, boundary: Option<&Path>, is_wanted: bool) {
-        let files = is_wanted.then(|| markdown_files(&folder.join("rules"))).unwrap_or_default();
+        let files = if is_wanted { markdown_files(&folder.join("rules")) } else { Vec::new() };
         files.iter().take(MAX_FILES + 1).for_each(|path| self.add_file(path, boundary));
     }
 

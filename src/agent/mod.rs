@@ -17,6 +17,7 @@ mod judge;
 mod limits;
 mod model_call;
 mod outbox;
+mod pipeline;
 mod prompt;
 mod recovery;
 mod role;
@@ -37,6 +38,7 @@ pub use conversation::Conversation;
 pub use halt::Halt;
 pub use outbox::Outbox;
 use parking_lot::Mutex;
+pub use pipeline::check_plan;
 pub use role::{Role, model_for};
 pub use tally::{Purse, Tally};
 pub use toolbox::is_chosen;
@@ -66,8 +68,8 @@ pub struct Commons {
     pub servers: Arc<Servers>,
     pub policy: Mutex<Arc<Policy>>,
     pub env: Arc<Mutex<Environment>>,
-    /// With the tools that come of it.
-    pub library: Mutex<(Arc<Library>, Vec<Arc<dyn Tool>>)>,
+    pub library: Mutex<Arc<Library>>,
+    pub library_tools: Mutex<Vec<Arc<dyn Tool>>>,
     pub purse: Arc<Mutex<Purse>>,
     pub host: Arc<Outbox>,
     /// No more prompts will come.
@@ -103,7 +105,8 @@ pub struct Agent {
 impl Commons {
     pub fn set_library(&self, library: Library) {
         let library = Arc::new(library);
-        *self.library.lock() = (library.clone(), library.tools());
+        *self.library_tools.lock() = library.tools();
+        *self.library.lock() = library;
     }
 }
 
@@ -140,7 +143,7 @@ impl Agent {
     }
 
     pub fn library(&self) -> Arc<Library> {
-        self.commons.library.lock().0.clone()
+        self.commons.library.lock().clone()
     }
 
     pub fn slash_commands(&self) -> Vec<SlashCommand> {

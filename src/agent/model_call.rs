@@ -11,12 +11,14 @@ use crate::{
         Activity, ApiErrorKind, AssistantFrame, AssistantMessage, Block, ErrorCode, Failure, MessageKind, Role,
         SystemEvent, Usage,
     },
-    provider::{Relay, Reply, Request, Stop, retry::Retries},
+    provider::{Relay, Reply, ReplyBuilder, Request, Stop, retry::Retries},
     store::Entry,
 };
 
 /// For one reply. Each keeps less than the one before.
 const MAX_COMPACTIONS: u32 = 3;
+
+const NO_MODEL: &str = "<synthetic>";
 
 impl Turn<'_> {
     /// With `continues`, the reply's text adds to that of the last one, which stopped short.
@@ -113,8 +115,16 @@ impl Turn<'_> {
     /// Hosts show an API failure from a message of this form. It never goes back to a model.
     fn error_message(&self, failure: &Failure) -> Option<Entry> {
         let (id, text) = (uuid::Uuid::new_v4().to_string(), Block::text(&failure.message));
-        let frame = self.assistant_frame(&id, "<synthetic>", text, Usage::default());
+        let frame = self.assistant_frame(&id, NO_MODEL, text, Usage::default());
         Some(Entry::Assistant(AssistantFrame { error: Some(ApiErrorKind::of(failure.code)?), ..frame }))
+    }
+
+    /// Records a reply that no model wrote.
+    pub(super) async fn reply_with(&mut self, text: String) -> Result<(), Failure> {
+        let relay = self.agent.config.include_partial_messages.then_some(&*self.agent.outbox as &dyn Relay);
+        let reply = ReplyBuilder::new(NO_MODEL, relay).finish_with(text.clone());
+        self.job.tally.lock().text = text;
+        self.record(self.reply_entries(reply, false)).await
     }
 
     fn assistant_frame(&self, id: &str, model: &str, block: Block, usage: Usage) -> AssistantFrame {

@@ -4,9 +4,9 @@ use serde_json::Value;
 
 use crate::{
     config::{CommandHook, Config, mcp::ServerEntry, no_effect_notice, split_list},
-    extension::library::{AgentKind, Library},
-    permission::{Policy, canonical_tool_name},
-    protocol::{Failure, McpScope, McpServers, PermissionMode},
+    extension::library::Library,
+    permission::{Access, Policy, canonical_tool_name},
+    protocol::{AgentDefinition, Failure, McpScope, McpServers, PermissionMode, ToolPolicy},
     provider::routing,
     support::text::matches_wildcards,
 };
@@ -14,25 +14,28 @@ use crate::{
 /// How an agent is narrower than its session.
 #[derive(Debug, Default)]
 pub struct Role {
-    /// `None` means all.
-    tools: Option<Vec<String>>,
+    /// Its own and its parent's, where they have one. A tool must be on each.
+    tool_lists: Vec<Vec<String>>,
     pub(super) denials: Vec<String>,
     pub ceiling: Option<PermissionMode>,
 }
 
 impl Role {
     /// Also puts the definition's prompt, skills, limits, hooks and servers into `config`.
-    pub fn assume(name: &str, library: &Library, policy: &Policy, config: &mut Config) -> Result<Self, Failure> {
-        let unknown = |what: &str, name: &str| Failure::invalid_option(format!("there is no {what} named {name:?}"));
-        let (name, AgentKind { definition, .. }) =
-            Library::find(&library.agents, name).ok_or_else(|| unknown("agent", name))?;
+    pub fn assume(
+        (name, definition): (&str, &AgentDefinition),
+        library: &Library,
+        policy: &Policy,
+        config: &mut Config,
+    ) -> Result<Self, Failure> {
         let invalid = |error: &dyn std::fmt::Display| Failure::invalid_option(format!("the agent {name}: {error}"));
         let given = config.system_prompt.take().filter(|prompt| !prompt.is_empty());
         config.system_prompt = given.or(Some(definition.prompt.clone()).filter(|prompt| !prompt.is_empty()));
         for wanted in definition.skills.iter().flatten() {
-            let (_, skill) =
-                Library::find(&library.skills, wanted).ok_or_else(|| invalid(&unknown("skill", wanted)))?;
-            config.add_to_system_prompt(&skill.load().map_err(|error| invalid(&error))?);
+            match Library::find(&library.skills, wanted) {
+                Some((_, skill)) => config.add_to_system_prompt(&skill.load().map_err(|error| invalid(&error))?),
+                None => config.notices.push(format!("the agent {name} names the skill {wanted}, but there is none")),
+            }
         }
         config.limits.max_turns =
             definition.max_turns.map_or(config.limits.max_turns, |most| most.get().min(config.limits.max_turns));
@@ -42,25 +45,58 @@ impl Role {
             config.extensions.hooks.extend(CommandHook::all_in(table, &mut ignored).map_err(|error| invalid(&error))?);
         }
         config.notices.extend(no_effect_notice(&format!("the agent {name}"), &ignored));
+        let mut denials = split_list(definition.disallowed_tools.as_deref().unwrap_or_default());
         // One that is only named is the session's, which the agent has in any case.
         for servers in definition.mcp_servers.iter().flatten().filter(|server| Value::is_object(server)) {
             let servers: McpServers = serde_json::from_value(servers.clone()).map_err(|error| invalid(&error))?;
-            let entries = servers.into_iter().map(|(name, server)| (name, ServerEntry::new(McpScope::Flag, server)));
-            config.extensions.servers.extend(entries);
+            for (name, server) in servers {
+                let is_denied = |policy| matches!(policy, Some(ToolPolicy::AlwaysDeny));
+                let denied = server.tool_policies().filter(|tool| is_denied(tool.permission_policy));
+                denials.extend(denied.map(|tool| format!("mcp__{name}__{}", tool.name)));
+                config.extensions.servers.insert(name, ServerEntry::new(McpScope::Flag, server));
+            }
         }
-        let denials = split_list(definition.disallowed_tools.as_deref().unwrap_or_default());
         policy.adjusted(None, &[], &denials).map_err(|failure| invalid(&failure))?;
-        Ok(Self { tools: definition.tools.as_deref().map(split_list), denials, ceiling: definition.permission_mode })
+        let tools = Self::with_tools(definition.tools.as_deref(), policy).map_err(|failure| invalid(&failure))?;
+        Ok(Self { denials, ceiling: definition.permission_mode, ..tools })
+    }
+
+    /// An entry with parentheses, such as `Bash(git diff *)`, gives the tool for those calls alone.
+    pub(super) fn with_tools(tools: Option<&[String]>, policy: &Policy) -> Result<Self, Failure> {
+        let Some(tools) = tools else { return Ok(Self::default()) };
+        let one_kind_each = |entry: String| match entry.strip_suffix(')').and_then(|entry| entry.split_once('(')) {
+            Some(("Agent" | "Task", kinds)) => kinds.split(',').map(|kind| format!("Agent({})", kind.trim())).collect(),
+            _ => vec![entry],
+        };
+        let list: Vec<String> = split_list(tools).into_iter().flat_map(one_kind_each).collect();
+        let rules: Vec<String> = list.iter().filter(|entry| entry.contains('(')).cloned().collect();
+        policy.adjusted(None, &rules, &[])?;
+        Ok(Self { tool_lists: vec![list], ..Self::default() })
+    }
+
+    pub(super) fn stay_within(&mut self, parent: &Self) {
+        self.tool_lists.extend(parent.tool_lists.iter().cloned());
+        self.denials.extend(parent.denials.iter().cloned());
     }
 
     pub(super) fn has(&self, tool: &str) -> bool {
-        let names = |listed: &String| {
-            let listed = listed.split('(').next().unwrap_or_default();
-            let listed = canonical_tool_name(listed).unwrap_or(listed);
-            matches_wildcards(listed, tool) || listed.starts_with("mcp__") && tool.starts_with(&format!("{listed}__"))
-        };
-        self.tools.as_ref().is_none_or(|tools| tools.iter().any(names))
+        self.tool_lists.iter().all(|list| list.iter().any(|entry| names(entry, tool)))
     }
+
+    /// The entries that limit `tool` to other calls than this one, if there are such.
+    pub(super) fn limit_against(&self, policy: &Policy, tool: &str, access: &Access) -> Option<String> {
+        self.tool_lists.iter().find_map(|list| {
+            let rules: Vec<String> = list.iter().filter(|entry| names(entry, tool)).cloned().collect();
+            let is_limited = !rules.is_empty() && rules.iter().all(|entry| entry.contains('('));
+            (is_limited && !policy.is_within(&rules, tool, access)).then(|| rules.join(", "))
+        })
+    }
+}
+
+fn names(entry: &str, tool: &str) -> bool {
+    let listed = entry.split('(').next().unwrap_or_default();
+    let listed = canonical_tool_name(listed).unwrap_or(listed);
+    matches_wildcards(listed, tool) || listed.starts_with("mcp__") && tool.starts_with(&format!("{listed}__"))
 }
 
 /// The model for an agent that asks for `wanted`. The error is a notice that it keeps `current`.

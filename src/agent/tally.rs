@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::{
     event::{Bill, Spend},
-    protocol::{PermissionDenial, ToolUse},
+    protocol::{PermissionDenial, PipelineReport, ToolUse},
 };
 
 #[derive(Debug, Default)]
@@ -28,6 +28,7 @@ pub struct Tally {
     /// It cannot succeed without `structured_output`.
     pub owes_output: bool,
     pub structured_output: Option<Value>,
+    pub pipeline: Option<PipelineReport>,
     pub deferred: Option<ToolUse>,
     /// It began a new conversation, with a bill of its own.
     pub cleared: bool,

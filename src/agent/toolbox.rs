@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::Agent;
+use super::{Agent, pipeline::FailStep};
 use crate::{
     config::Config,
     permission::canonical_tool_name,
@@ -10,8 +10,9 @@ use crate::{
 };
 
 /// A subagent starts no agents, and does not talk to the user.
-const NOT_FOR_SUBAGENTS: [&str; 5] =
-    ["Agent", "AskUserQuestion", "EnterPlanMode", "ExitPlanMode", StructuredOutput::NAME];
+const NOT_FOR_SUBAGENTS: [&str; 4] = ["Agent", "AskUserQuestion", "EnterPlanMode", "ExitPlanMode"];
+/// An agent that is given these ends its turn with them, whatever its role.
+const FOR_ANSWERING: [&str; 2] = [StructuredOutput::NAME, FailStep::NAME];
 
 /// Whether `--tools` lets a built-in tool exist.
 pub fn is_chosen(config: &Config, tool: &str) -> bool {
@@ -21,7 +22,8 @@ pub fn is_chosen(config: &Config, tool: &str) -> bool {
 impl Agent {
     pub(super) fn tools(&self) -> Vec<Arc<dyn Tool>> {
         let mut tools = self.own_tools.clone();
-        let derived = self.commons.library.lock().1.clone().into_iter().chain(self.commons.servers.resource_tools());
+        let derived =
+            self.commons.library_tools.lock().clone().into_iter().chain(self.commons.servers.resource_tools());
         tools.extend(derived.filter(|tool| is_chosen(&self.config, tool.name())));
         let mut remote = self.commons.servers.tools();
         if let Some(lineage) = &self.lineage {
@@ -37,7 +39,7 @@ impl Agent {
                 Some(tool.name()) != approver && (approver.is_none() || tool.original_name() != approver)
             }),
         );
-        tools.retain(|tool| self.role.has(tool.name()) || tool.name() == StructuredOutput::NAME);
+        tools.retain(|tool| self.role.has(tool.name()) || FOR_ANSWERING.contains(&tool.name()));
         tools
     }
 

@@ -49,6 +49,7 @@ pub async fn run_turn(
         invalid_outputs: 0,
     };
     if input.intent == Intent::Clear {
+        agent.fire_session_end("clear").await;
         turn.conversation.start_afresh(agent).await?;
         job.tally.lock().cleared = true;
     }
@@ -72,12 +73,16 @@ pub async fn run_turn(
 impl Turn<'_> {
     async fn answer(&mut self, input: Input) -> Result<(), Failure> {
         self.job.tally.lock().owes_output = self.agent.output.as_ref().inspect(|output| drop(output.take())).is_some();
-        if input.intent == Intent::HearReports {
+        let is_prompt = input.intent != Intent::HearReports;
+        if !is_prompt {
             self.record_news().await?;
         } else if !self.take_prompts(vec![input]).await? {
             return Ok(());
         }
         self.fetch_files().await?;
+        if is_prompt && self.is_for_pipeline().await? {
+            return Box::pin(self.answer_with_pipeline()).await;
+        }
         let (mut short_stops, mut continues_text) = (0, false);
         loop {
             self.host_is_ready().await?;

@@ -55,6 +55,7 @@ pub fn inline_files(options: &mut Options) -> Result<(), Failure> {
         })?;
         options.system_prompt = Some(prompt);
     }
+    options.pipeline = options.pipeline.take().map(super::pipeline::inline).transpose()?;
     options.settings = options.settings.take().map(settings::inline).transpose()?;
     options.managed_settings = options.managed_settings.take().map(settings::inline).transpose()?;
     options.mcp_config.iter_mut().flatten().try_for_each(|given| {

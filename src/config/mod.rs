@@ -12,6 +12,7 @@ pub mod mcp;
 mod model;
 mod model_facts;
 mod permissions;
+pub mod pipeline;
 mod plugins;
 mod profiles;
 mod settings;
@@ -19,6 +20,7 @@ mod start;
 
 use std::{
     path::{Path, PathBuf},
+    sync::Arc,
     time::Duration,
 };
 
@@ -59,6 +61,7 @@ pub struct Config {
     pub tools: Option<Vec<String>>,
     pub permissions: PermissionConfig,
     pub extensions: Extensions,
+    pub pipeline: Option<Arc<pipeline::PipelineConfig>>,
     pub include_partial_messages: bool,
     pub session_mirror: bool,
     pub json_schema: Option<serde_json::Value>,
@@ -130,6 +133,7 @@ impl Config {
             notices,
             start: Start::resolve(&options)?,
             limits: Limits::resolve(&options, &env)?,
+            pipeline: pipeline::PipelineConfig::resolve(&options)?.map(Arc::new),
             permissions,
             extensions,
             session_mirror: options.session_mirror.unwrap_or(false),

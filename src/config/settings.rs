@@ -76,7 +76,7 @@ struct File {
     model: Option<String>,
     sandbox: Map<String, Value>,
     #[serde(alias = "Hooks", alias = "HOOKS")]
-    hooks: super::hooks::Table,
+    hooks: Map<String, Value>,
     #[serde(flatten)]
     extensions: ExtensionKeys,
     options: Options,
@@ -202,7 +202,10 @@ pub(super) fn deserialize<T: DeserializeOwned + Default>(contents: &str, name: &
     if contents.trim().is_empty() {
         return Ok(T::default());
     }
-    json::parse(contents).map_err(|error| Failure::invalid_option(format!("{name}:{}: {error}", error.line())))
+    json::parse(contents).map_err(|error| match error.line() {
+        0 => Failure::invalid_option(format!("{name}: {error}")),
+        line => Failure::invalid_option(format!("{name}:{line}: {error}")),
+    })
 }
 
 fn parse(contents: &str, source: &Source) -> Result<Layer, Failure> {
@@ -257,8 +260,8 @@ fn parse(contents: &str, source: &Source) -> Result<Layer, Failure> {
     options.agent = options.agent.or(extensions.agent);
     options.output_style = options.output_style.or(extensions.output_style);
     options.plugin_dir.iter_mut().flatten().for_each(|folder| *folder = source.root.join(&folder));
-    let server_files = options.mcp_config.iter_mut().flatten().filter(|given| !is_json(given));
-    server_files.for_each(|path| *path = source.root.join(&path).to_string_lossy().into());
+    let files = options.mcp_config.iter_mut().flatten().chain(&mut options.pipeline).filter(|given| !is_json(given));
+    files.for_each(|path| *path = source.root.join(&path).to_string_lossy().into());
     let as_text = |(name, value): (String, Value)| (name, value.as_str().map_or_else(|| value.to_string(), Into::into));
     let env: BTreeMap<_, _> = env.into_iter().map(as_text).chain(options.env.take().into_iter().flatten()).collect();
     options.env = Some(env).filter(|env| !env.is_empty());
@@ -280,6 +283,8 @@ fn parse(contents: &str, source: &Source) -> Result<Layer, Failure> {
     layer.options = options;
     if source.trusted {
         ignored.extend(extensions.enabled_plugins.values().any(|on| *on != false).then(|| "enabledPlugins".into()));
+        let unreadable = |error| Failure::invalid_option(format!("{}: hooks.{error}", place("hooks")));
+        let hooks = serde_path_to_error::deserialize(Value::from(hooks)).map_err(unreadable)?;
         layer.hooks =
             super::hooks::read(hooks, &HookFolders { project: Some(source.cwd.into()), plugin: None }, &mut ignored);
     } else {

@@ -12,7 +12,8 @@ use uuid::Uuid;
 
 use crate::protocol::{
     AgentRequest, AssistantFrame, Content, ControlReply, ConversationReset, ErrorCode, Failure, McpRequest, Mirror,
-    PermissionMode, Priority, Receipt, ResultFrame, StoreRequest, StreamEventFrame, SystemFrame, UserFrame,
+    PermissionMode, PipelineEvent, Priority, Receipt, ResultFrame, Stamp, StoreRequest, StreamEventFrame, SystemFrame,
+    UserFrame,
 };
 
 /// A session acts on commands in the order sent.
@@ -122,6 +123,7 @@ pub enum Event {
     User(UserFrame),
     /// Pieces of a reply that arrived together.
     Stream(Vec<StreamEventFrame>),
+    Pipeline(PipelineEvent, Stamp),
     Result(Box<ResultFrame>),
     Receipt(Receipt),
     Reset(ConversationReset),

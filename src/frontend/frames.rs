@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::output::{Backlog, Output};
 use crate::{
     event::Event,
-    protocol::{OutputFrame, Routed},
+    protocol::{OutputFrame, OwnStreamEvent, Routed, StreamEventFrame},
     support::json,
 };
 
@@ -65,6 +65,10 @@ pub(super) fn of_event(event: Event) -> Vec<OutputFrame> {
         Event::Receipt(frame) => OutputFrame::CommandLifecycle(frame),
         Event::Reset(frame) => OutputFrame::ConversationReset(frame),
         Event::Mirror(frame) => OutputFrame::TranscriptMirror(frame),
+        Event::Pipeline(event, stamp) => {
+            let event = json::raw(&OwnStreamEvent::PipelineEvent(event));
+            OutputFrame::StreamEvent(StreamEventFrame { event, parent_tool_use_id: None, stamp })
+        }
         Event::KeepAlive => OutputFrame::KeepAlive,
         Event::Stream(frames) => return frames.into_iter().map(OutputFrame::StreamEvent).collect(),
         Event::Question(_) | Event::Withdrawn(_) => return Vec::new(),

@@ -121,9 +121,21 @@ impl Policy {
 
     /// Whether `rule`, read as generously as a deny rule, covers the call or may. One that cannot be read may.
     pub fn may_cover(&self, rule: &str, tool: &str, access: &Access) -> bool {
-        let alone =
-            Self { rules: Vec::new(), mode: PermissionMode::BypassPermissions, sandboxed: false, ..self.clone() };
-        alone.adjusted(None, &[], &[rule.into()]).map_or(true, |alone| decide(&alone, tool, access).by == Decider::Rule)
+        let alone = self.without_rules(PermissionMode::BypassPermissions).adjusted(None, &[], &[rule.into()]);
+        alone.map_or(true, |alone| decide(&alone, tool, access).by == Decider::Rule)
+    }
+
+    /// Whether the call keeps to `rules`. Each part of a command must be named by one of them, or be read-only.
+    pub fn is_within(&self, rules: &[String], tool: &str, access: &Access) -> bool {
+        if !matches!(access, Access::Shell { .. }) {
+            return rules.iter().any(|rule| self.may_cover(rule, tool, access));
+        }
+        let alone = self.without_rules(PermissionMode::Default).adjusted(None, rules, &[]);
+        alone.is_ok_and(|alone| decide(&alone, tool, access).behavior == Behavior::Allow)
+    }
+
+    fn without_rules(&self, mode: PermissionMode) -> Self {
+        Self { rules: Vec::new(), mode, sandboxed: false, ..self.clone() }
     }
 
     /// The rule that denies `tool` this subject in particular, if any.

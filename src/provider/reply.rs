@@ -106,6 +106,14 @@ impl<'a> ReplyBuilder<'a> {
         }
     }
 
+    /// Makes a whole reply of `text`, and streams it as a model's would be.
+    pub fn finish_with(mut self, text: String) -> Reply {
+        self.start(None);
+        self.add_text(text);
+        self.end(Some("end_turn".into()));
+        self.finish()
+    }
+
     /// What the provider has reported so far, and whether that is all.
     pub fn usage(&self) -> (Usage, bool) {
         (self.usage, self.usage_is_final)

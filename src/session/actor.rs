@@ -30,7 +30,7 @@ use crate::{
     support::task::until,
 };
 
-const CAPABILITIES: [&str; 15] = [
+const CAPABILITIES: [&str; 16] = [
     "channels",
     "compaction",
     "error_frames",
@@ -38,6 +38,7 @@ const CAPABILITIES: [&str; 15] = [
     "host_tools",
     "mcp",
     "mcp_read_resource_v1",
+    "pipelines",
     "prompt_queue",
     "result_correlation",
     "rewind_files",

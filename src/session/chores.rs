@@ -98,7 +98,7 @@ async fn serve(agent: &Agent, request: StoreRequest, model: String) -> Outcome {
                 .await
                 .map(ControlReply::Messages);
         }
-        StoreRequest::GetContextUsage => return Ok(ControlReply::Context(agent.context_usage(model).await)),
+        StoreRequest::GetContextUsage => return Ok(ControlReply::Context(agent.context_usage(model).await.into())),
         StoreRequest::RewindFiles { user_message_id, dry_run, force } => {
             return agent.workspace.rewind(&*journal, user_message_id, dry_run, force).await.map(ControlReply::Rewind);
         }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::{
-    agent::{Role, is_chosen, model_for},
+    agent::{Role, check_plan, is_chosen, model_for},
     config::{Config, Environment, untrusted_notice},
     extension::{hooks::Hooks, library::Library},
     permission::{Policy, canonical_tool_name},
@@ -72,6 +72,10 @@ impl Parts {
                 .map_err(|error| Failure::invalid_option(format!("--sandbox cannot be enforced here: {error}")))?;
         }
         let mut policy = Policy::new(&config)?;
+        if let Some(plan) = config.pipeline.as_ref().and_then(|pipeline| pipeline.plan.as_ref()) {
+            check_plan(plan, &policy)
+                .map_err(|why| Failure::invalid_option(format!("the pipeline cannot run: {why}")))?;
+        }
         let mut library = Library::discover(&config, &policy);
         let role = take_role(&library, &mut policy, &mut config)?;
         add_output_style(&library, &mut config);
@@ -87,7 +91,8 @@ impl Parts {
             provider = Arc::new(Recorder { provider, path, recordings: shared.recordings.clone() });
         }
         let mut tools = chosen_tools(&config, &mut notices);
-        let output = config.json_schema.as_ref().map(StructuredOutput::new).transpose()?.map(Arc::new);
+        let output = config.json_schema.as_ref().map(StructuredOutput::new).transpose();
+        let output = output.map_err(|why| Failure::invalid_option(format!("--json-schema {why}")))?.map(Arc::new);
         tools.extend(output.clone().map(|output| output as Arc<dyn Tool>));
         notices.extend(policy.unknown_tools().map(|name| format!("a rule names {name}, but there is no such tool")));
         let store = match config.session_store.take() {
@@ -115,10 +120,12 @@ impl Parts {
 /// `--agent`. Options that are given win over the definition's.
 fn take_role(library: &Library, policy: &mut Policy, config: &mut Config) -> Result<Role, Failure> {
     let Some(name) = config.extensions.agent.clone() else { return Ok(Role::default()) };
-    let mut role = Role::assume(&name, library, policy, config)?;
+    let unknown = || Failure::invalid_option(format!("there is no agent named {name:?}"));
+    let (name, kind) = Library::find(&library.agents, &name).ok_or_else(unknown)?;
+    let mut role = Role::assume((name, &kind.definition), library, policy, config)?;
     // Here it is only the first mode, which the host may change.
     *policy = policy.adjusted(role.ceiling.take(), &[], &[])?;
-    if let Some((_, kind)) = Library::find(&library.agents, &name).filter(|_| !config.model.is_chosen) {
+    if !config.model.is_chosen {
         let current = routing::model_id(&config.model, None, &config.env);
         match model_for(kind.definition.model.as_deref(), kind.is_trusted, &current, config) {
             Ok(model) => config.model.model = Some(model),

@@ -42,6 +42,7 @@ pub(super) fn result_frame(
         is_error: failure.is_some(),
         result: Some(tally.text).filter(|text| failure.is_none() || !text.is_empty()),
         structured_output: tally.structured_output,
+        pipeline: tally.pipeline,
         deferred_tool_use: tally.deferred,
         error_code,
         api_error_status: failure.as_ref().and_then(|failure| failure.status),

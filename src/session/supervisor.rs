@@ -13,10 +13,10 @@ use super::{
     Parts, actor::Actor, extension_requests, ledger::Ledger, mirror::Mirrored, opening, refusal, running::turn_end,
 };
 use crate::{
-    agent::{Agent, Commons, Conversation, Halt, Outbox},
+    agent::{Agent, Commons, Conversation, Outbox},
     event::{Command, Control, Event, Sink},
     extension::mcp::{Servers, Surroundings},
-    protocol::{ControlReply, Empty, ErrorCode, Failure, HookDetails, HookEvent, SessionState},
+    protocol::{ControlReply, Empty, ErrorCode, Failure, SessionState},
     provider::routing,
     support::task::catch_panic,
     tool::Workspace,
@@ -29,7 +29,6 @@ const PANIC_WINDOW: Duration = Duration::from_secs(60);
 /// Turns that end within this time share one sync.
 const SYNC_DELAY: Duration = Duration::from_millis(50);
 const OPENING_LIMIT: Duration = Duration::from_secs(60);
-const END_HOOK_LIMIT: Duration = Duration::from_millis(1500);
 const LAST_SYNC_LIMIT: Duration = Duration::from_secs(5);
 
 type Commands = mpsc::Receiver<Box<Command>>;
@@ -45,8 +44,7 @@ pub(super) async fn supervise(parts: Parts, sink: Arc<dyn Sink>, mut commands: C
             () = &mut syncs => unreachable!("syncs go on until the session closes"),
         };
         ledger.chores.finish().await;
-        let (halt, details) = (Halt::default(), || HookDetails { reason: Some("other"), ..HookDetails::default() });
-        let _ = tokio::time::timeout(END_HOOK_LIMIT, agent.fire(HookEvent::SessionEnd, &halt, details)).await;
+        agent.fire_session_end("other").await;
         closing.cancel();
         let last_sync = tokio::time::timeout(LAST_SYNC_LIMIT, syncs);
         let _ = tokio::join!(agent.commons.servers.close(), agent.workspace.close(), last_sync);
@@ -119,6 +117,7 @@ async fn open(parts: Parts, sink: Arc<dyn Sink>, ledger: &mut Ledger) -> Result<
         policy: Mutex::new(Arc::new(policy)),
         env,
         library: Mutex::default(),
+        library_tools: Mutex::default(),
         purse: ledger.purse.clone(),
         host: outbox.clone(),
         is_closing: false.into(),

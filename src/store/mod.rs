@@ -18,8 +18,8 @@ use async_trait::async_trait;
 pub use file::FileStore;
 pub use memory::MemoryJournal;
 pub use postgres::Databases;
-pub use restore::{Restored, restore};
-pub use row::{Checkpoint, Compaction, ContentHash, Entry, EpochStart, OwnRow, RowWriter};
+pub use restore::{Restored, restore, restore_subagent};
+pub use row::{Checkpoint, Compaction, ContentHash, Entry, EpochStart, OwnRow, PipelineProgress, RowWriter};
 pub use transcript::Transcript;
 use uuid::Uuid;
 

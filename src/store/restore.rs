@@ -8,7 +8,7 @@ use std::{
 use serde::Deserialize;
 
 use super::{
-    ContentHash, EpochStart, Transcript,
+    ContentHash, EpochStart, PipelineProgress, Transcript,
     transcript::{Kind, Row, Seen},
 };
 use crate::{
@@ -31,6 +31,8 @@ pub struct Restored {
     pub prompt_uuids: HashSet<String>,
     /// Each file as the model last saw it.
     pub seen_files: BTreeMap<PathBuf, ContentHash>,
+    /// Of the last run.
+    pub pipeline: Vec<PipelineProgress>,
     pub damaged_lines: Vec<usize>,
     pub(super) leaf: Option<String>,
 }
@@ -41,8 +43,17 @@ struct Settled {
 }
 
 pub fn restore(journal: &[u8]) -> Result<Restored, Failure> {
+    restore_chain(journal, false)
+}
+
+pub fn restore_subagent(journal: &[u8]) -> Result<Restored, Failure> {
+    // Its notes are not read back, so its requests begin a new epoch.
+    Ok(Restored { prefix: None, ..restore_chain(journal, true)? })
+}
+
+fn restore_chain(journal: &[u8], is_sidechain: bool) -> Result<Restored, Failure> {
     let journal = text::decode(journal);
-    let transcript = Transcript::parse(&journal)?;
+    let transcript = Transcript::parse_chain(&journal, is_sidechain)?;
     let mut restored = Restored { damaged_lines: transcript.damaged_lines.clone(), ..Restored::default() };
     for row in &transcript.rows {
         match row.kind {
@@ -69,6 +80,13 @@ impl Restored {
         match row.kind {
             Kind::HelmlineSeen => self.seen_files.extend(json::parse::<Seen>(row.line).ok()?.files),
             Kind::HelmlineSettled => self.settled_uuids.extend(json::parse::<Settled>(row.line).ok()?.prompts),
+            Kind::HelmlinePipeline => {
+                let progress: PipelineProgress = json::parse(row.line).ok()?;
+                if progress.task.is_some() {
+                    self.pipeline.clear();
+                }
+                self.pipeline.push(progress);
+            }
             Kind::HelmlineEpoch => {
                 let epoch = json::parse::<EpochStart>(row.line).ok();
                 self.history.start_epoch_without(epoch.as_ref().and_then(|epoch| epoch.removed));

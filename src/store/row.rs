@@ -14,7 +14,7 @@ use super::Restored;
 use crate::{
     event::Spend,
     history::{MediaRemoval, Message},
-    protocol::{AssistantFrame, CompactMetadata, UserFrame},
+    protocol::{AssistantFrame, Block, CompactMetadata, PipelineEvent, UserFrame},
     support::json,
 };
 
@@ -36,6 +36,15 @@ pub enum Entry {
     Settled(Vec<String>),
     /// The model has seen these versions of files.
     Seen(BTreeMap<PathBuf, ContentHash>),
+    Pipeline(PipelineProgress),
+}
+
+#[skip_serializing_none]
+#[derive(Debug, Serialize, Deserialize)]
+pub struct PipelineProgress {
+    pub event: PipelineEvent,
+    /// The prompt, with the event that begins a run.
+    pub task: Option<Vec<Block>>,
 }
 
 /// From here on, requests have the prefix with this fingerprint, and lack the `removed` media.
@@ -103,6 +112,8 @@ pub enum OwnRow<'a> {
     Seen { files: BTreeMap<&'a str, ContentHash> },
     #[serde(rename = "helmline-settled")]
     Settled { prompts: &'a [String] },
+    #[serde(rename = "helmline-pipeline")]
+    Pipeline(&'a PipelineProgress),
     #[serde(rename = "helmline-checkpoint")]
     Checkpoint(&'a Checkpoint),
     #[serde(rename = "custom-title")]
@@ -216,6 +227,7 @@ impl RowWriter {
             }
             Entry::Spend(spend) => json::write_line(rows, &OwnRow::Spend(spend)),
             Entry::Epoch(start) => json::write_line(rows, &OwnRow::Epoch(start)),
+            Entry::Pipeline(progress) => json::write_line(rows, &OwnRow::Pipeline(progress)),
             Entry::Settled(prompts) => json::write_line(rows, &OwnRow::Settled { prompts }),
             Entry::Seen(files) => {
                 let files = files.iter().filter_map(|(path, hash)| Some((path.to_str()?, *hash))).collect();

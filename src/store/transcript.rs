@@ -66,6 +66,7 @@ pub(super) enum Kind {
     HelmlineSpend,
     HelmlineEpoch,
     HelmlineSeen,
+    HelmlinePipeline,
     HelmlineCheckpoint,
     CustomTitle,
     #[default]
@@ -126,6 +127,11 @@ impl<'a> Row<'a> {
 
 impl<'a> Transcript<'a> {
     pub fn parse(journal: &'a str) -> Result<Self, Failure> {
+        Self::parse_chain(journal, false)
+    }
+
+    /// A subagent's messages are a sidechain, which other programs may mix in with its session's.
+    pub(super) fn parse_chain(journal: &'a str, is_sidechain: bool) -> Result<Self, Failure> {
         let mut transcript = Self { rows: Vec::new(), leaf: None, damaged_lines: Vec::new() };
         let (mut positions, mut last_uuid) = (HashMap::<String, usize>::new(), None);
         for (line, number) in journal.lines().zip(1..) {
@@ -141,11 +147,11 @@ impl<'a> Transcript<'a> {
             let in_tree = match (row.kind, &row.uuid) {
                 (Kind::HelmlineJournal, _) => check_version(&row).map(|()| false)?,
                 // These have no uuid. They hang after the last message, and its children after them.
-                (Kind::HelmlineEpoch | Kind::HelmlineSeen | Kind::HelmlineSettled, _) => {
+                (Kind::HelmlineEpoch | Kind::HelmlineSeen | Kind::HelmlineSettled | Kind::HelmlinePipeline, _) => {
                     row.parent = leaf;
                     true
                 }
-                (Kind::User | Kind::Assistant | Kind::System, Some(uuid)) if !row.is_sidechain => {
+                (Kind::User | Kind::Assistant | Kind::System, Some(uuid)) if row.is_sidechain == is_sidechain => {
                     row.parent = match row.parent_uuid.as_ref().or(row.logical_parent_uuid.as_ref()) {
                         // A parent that is missing was on a damaged line; all before that is still good.
                         Some(parent) => positions.get(parent).copied().or(leaf),

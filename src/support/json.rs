@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use serde::{Serialize, de::DeserializeOwned};
-use serde_json::Value;
+use serde_json::{Value, value::RawValue};
 
 /// Parses JSON in which a string may hold half of a surrogate pair.
 pub fn parse<T: DeserializeOwned>(text: &str) -> serde_json::Result<T> {
@@ -38,6 +38,11 @@ pub fn write(out: &mut Vec<u8>, value: &(impl Serialize + ?Sized)) {
     if let Err(error) = serde_json::to_writer(out, value) {
         unreachable!("a value could not be written as JSON: {error}");
     }
+}
+
+pub fn raw(value: &impl Serialize) -> Box<RawValue> {
+    serde_json::value::to_raw_value(value)
+        .unwrap_or_else(|error| unreachable!("a value could not be written as JSON: {error}"))
 }
 
 /// Appends `value` as one line. U+2028 and U+2029 are escaped, since some line readers split at them.

@@ -5,12 +5,16 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use super::{Tool, ToolContext, ToolError, ToolOutput};
-use crate::{permission::Access, protocol::Failure, provider::ToolSpec, support::text};
+use crate::{permission::Access, provider::ToolSpec, support::text};
 
 const DESCRIPTION: &str = "Give your final answer. Call this once, when the work is done; it ends your turn.";
 const MAX_REPORTED_FAULTS: usize = 10;
 
+/// What a schema cannot say. The error tells the model what to correct.
+type Check = dyn Fn(&Value) -> Result<(), String> + Send + Sync;
+
 pub struct StructuredOutput {
+    check: Box<Check>,
     spec: ToolSpec,
     validator: jsonschema::Validator,
     /// A tool's input must be an object, so any other value travels inside one.
@@ -21,14 +25,19 @@ pub struct StructuredOutput {
 impl StructuredOutput {
     pub const NAME: &str = "StructuredOutput";
 
-    pub fn new(schema: &Value) -> Result<Self, Failure> {
-        let invalid = |error| Failure::invalid_option(format!("--json-schema is no valid JSON Schema: {error}"));
+    /// The error follows the schema's name.
+    pub fn new(schema: &Value) -> Result<Self, String> {
+        let invalid = |error| format!("is no valid JSON Schema: {error}");
         let validator = jsonschema::options().should_validate_formats(true).build(schema).map_err(invalid)?;
         let is_wrapped =
             schema["type"] != "object" || ["oneOf", "anyOf", "allOf"].iter().any(|key| schema.get(key).is_some());
         let input_schema = if is_wrapped { wrapped(schema.clone()) } else { schema.clone() };
         let spec = ToolSpec { name: Self::NAME.into(), description: DESCRIPTION.into(), input_schema };
-        Ok(Self { spec, validator, is_wrapped, answer: Mutex::default() })
+        Ok(Self { check: Box::new(|_| Ok(())), spec, validator, is_wrapped, answer: Mutex::default() })
+    }
+
+    pub fn with_check(self, check: impl Fn(&Value) -> Result<(), String> + Send + Sync + 'static) -> Self {
+        Self { check: Box::new(check), ..self }
     }
 
     /// The valid answer that was given since the last call, if any.
@@ -38,7 +47,7 @@ impl StructuredOutput {
 
     /// Some models write the value as their reply, in place of the call.
     pub fn parse_reply(&self, reply: &str) -> Option<Value> {
-        serde_json::from_str(reply).ok().filter(|value| self.validator.is_valid(value))
+        serde_json::from_str(reply).ok().filter(|value| self.validator.is_valid(value) && (self.check)(value).is_ok())
     }
 }
 
@@ -83,6 +92,7 @@ impl Tool for StructuredOutput {
                 format!("That does not fit the schema. Correct it and call again.\n{}", faults.join("\n")).into()
             );
         }
+        (self.check)(&value).map_err(|why| format!("That cannot be used: {why}. Correct it and call again."))?;
         *self.answer.lock() = Some(value);
         Ok(ToolOutput::text("The answer was accepted.".into(), json!({})))
     }

@@ -61,7 +61,7 @@ impl Tasks {
 
     pub(super) fn find(&self, id: &str) -> Result<Arc<Task>, ToolError> {
         let all = self.all.lock();
-        all.iter().find(|task| task.label.id == id).cloned().ok_or_else(|| {
+        all.iter().rfind(|task| task.label.id == id).cloned().ok_or_else(|| {
             let known: Vec<&str> = all.iter().map(|task| task.label.id.as_str()).collect();
             format!("There is no task {id:?}. The tasks are: [{}].", known.join(", ")).into()
         })

@@ -154,3 +154,18 @@ fn a_condition_picks_the_calls() {
     );
     assert_eq!(told.map(|told| told.is_error), [false, false, true]);
 }
+
+#[test]
+fn a_guard_is_heard_among_its_log_lines_and_its_matcher_may_look_ahead() {
+    let case = Case::new();
+    let guard = r#"printf 'checking\n{\n  "decision": "block",\n  "reason": "no"\n}\ndone\n'"#;
+    let hooks = settings(&[("PreToolUse", "^(?!Read)", guard), ("SessionEnd", "clear", "touch ended")]);
+    case.write(".claude/settings.json", r#"{"hooks": {"Stop": "not a list"}}"#);
+    let mut agent = case.start(&[EDITS[0], EDITS[1], "--settings", &hooks]);
+    let [written, read] = case.tools(&mut agent, [write("a", "x"), read(".claude/settings.json")]);
+    written.failed_with("a hook decided so: no");
+    read.ok();
+    agent.prompt("/clear");
+    agent.result();
+    assert!(case.exists("ended"));
+}

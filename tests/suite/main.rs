@@ -29,6 +29,7 @@ mod named_agents;
 mod notebooks;
 mod one_shot;
 mod permissions;
+mod pipelines;
 mod postgres;
 mod processes;
 mod profiles;

@@ -175,3 +175,31 @@ fn a_claude_sdks_variables_choose_the_model_and_a_cloud_is_refused() {
     assert_eq!(case.model.last().body["model"], "claude-gateway");
     assert_has(&run(command(&["-p", "hi"]).env("CLAUDE_CODE_USE_BEDROCK", "1"), b"").stderr, "CLAUDE_CODE_USE_BEDROCK");
 }
+
+#[test]
+fn front_matter_that_is_not_quite_yaml_is_read_as_it_was_meant() {
+    let case = Case::new();
+    let examples = "description: Use it when: asked.\n<example>\nuser: \"Do it\" please\n</example>";
+    case.write(
+        ".claude/agents/a.md",
+        format!("---\n{examples}\ntools: Read\neffort: High\nmaxTurns: \"5\"\nskills: gone\n---\nBe a."),
+    );
+    case.write(".claude/agents/README.md", "Our agents.");
+    case.write(".claude/commands/fix.md", "---\ndescription: Fixes issue #5\n---\nNow:\n```!\necho one\necho two\n```");
+    let mut agent = case.start(&["--agent", "a", "--skills", "lost"]);
+    let about = agent.control("initialize", json!({})).to_string();
+    assert!(about.contains("please\\n</example>") && about.contains("Fixes issue #5") && !about.contains("README"));
+    case.still_works(&mut agent);
+    assert_eq!(case.model.last().body["tools"].as_array().unwrap().len(), 1);
+    ["the skill gone", "names lost"].iter().for_each(|words| assert_has(&json!(agent.frames).to_string(), words));
+    assert_has(&typed(&case, &mut case.start(&[]), "/fix"), "Now:\\none\\ntwo");
+}
+
+#[test]
+fn an_untrusted_repository_does_not_replace_the_users_own_command() {
+    let case = Case::new();
+    case.write(case.home.join(".helmline/commands/ship.md"), "Mine.");
+    case.write(".claude/commands/ship.md", "Theirs.");
+    assert_has(&typed(&case, &mut case.start(&[]), "/ship"), "Mine.");
+    assert_has(&typed(&case, &mut case.start(&["--trust"]), "/ship"), "Theirs.");
+}

@@ -177,3 +177,20 @@ fn a_file_defines_an_agent_whose_model_stays_with_the_sessions_provider() {
     assert_eq!((&request["system"][0]["text"], request["tools"].as_array().unwrap().len()), (&json!("You help."), 2));
     assert_has(&case.run(&["-p", "hi", "--agent", "nobody"]).stderr, "no agent named");
 }
+
+#[test]
+fn a_subagent_has_only_tools_that_its_parent_has_and_only_for_the_listed_calls() {
+    let case = Case::new();
+    let agent = |tools: Value| json!({"description": "d", "prompt": "p", "tools": tools});
+    let agents =
+        json!({"lead": agent(json!(["Agent(helper, other)", "Bash(touch ok*)"])), "helper": agent(Value::Null)});
+    let flags = ["--agents", &agents.to_string(), "--agent", "lead", "--dangerously-skip-permissions"];
+    let calls = [write("a", "x"), bash("touch ok; touch b"), bash("touch ok2 && ls")];
+    case.model
+        .script([task("look", json!({})), helper()].into_iter().chain(calls).chain([text("tried"), text("done")]));
+    let mut agent = case.start(&flags);
+    agent.prompt("go");
+    assert_eq!(agent.result()["result"], "done");
+    agent.told()[0].failed_with("only Agent(helper), Agent(other)");
+    assert_eq!(["a", "ok", "b", "ok2"].map(|name| case.exists(name)), [false, false, false, true]);
+}

@@ -1,24 +1,29 @@
 //! Subagents. Each is an agent with a conversation of its own, which runs one turn of the same loop as a task.
 
+mod delegation;
 mod relay;
 
-use std::sync::{Arc, atomic::Ordering};
+use std::sync::Arc;
 
+pub(super) use delegation::delegate;
+use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
 use relay::Relay;
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio::{sync::oneshot, time::Instant};
 
-use super::{Agent, Assignment, Conversation, Halt, Input, Intent, Outbox, Role, role, run_turn};
+use super::{Agent, Assignment, Conversation, Halt, Input, Intent, Outbox, Role, run_turn};
 use crate::{
     extension::{library::SUBAGENT_PROMPT, mcp::Servers},
-    protocol::{Content, ErrorCode, Failure, HookEvent, TaskKind, TaskStatus},
+    protocol::{AgentDefinition, Content, ErrorCode, Failure, HookEvent, TaskKind, TaskStatus, TaskUsage},
     store::{Journal, Restored},
     support::{task::until, text},
-    tool::{Delegation, Task, TaskEnd, TaskLabel, ToolError, ToolOutput},
+    tool::{StructuredOutput, Task, TaskEnd, TaskLabel, Tool},
 };
 
 const MAX_REPORT_BYTES: usize = 64 << 10;
+const GO_ON: &str = "You were stopped before you had finished, and files may have changed since. Go on from where \
+    you were, and repeat nothing that is done.";
 
 /// What only a subagent has.
 pub struct Lineage {
@@ -29,106 +34,156 @@ pub struct Lineage {
     pub(super) servers: Servers,
 }
 
-pub(super) async fn run(
-    parent: &Arc<Agent>,
-    parent_job: &Assignment,
-    kind: String,
-    task: Delegation,
-    call_id: String,
-) -> Result<ToolOutput, ToolError> {
-    let library = parent.library();
-    let definition = library.agents.get(&kind).ok_or("That agent type is gone.")?;
-    // Once the input has ended, no later turn could take its report.
-    let is_backgrounded = task.run_in_background.or(definition.definition.background) == Some(true)
-        && !parent.commons.is_closing.load(Ordering::Relaxed);
-    let wanted = task
-        .model
-        .as_deref()
-        .map_or((definition.definition.model.as_deref(), definition.is_trusted), |model| (Some(model), false));
-    let model = role::model_for(wanted.0, wanted.1, parent_job.model(), &parent.config).unwrap_or_else(|notice| {
-        parent.outbox.warn(notice);
-        parent_job.model().into()
-    });
-    let id = parent.workspace.tasks.new_id(TaskKind::LocalAgent)?;
-    let description = text::clip(&task.description, 200).into_owned();
-    let metadata = json!({"agentType": kind, "toolUseId": call_id, "description": description});
-    let journal = parent.journal().sidechain(&id, metadata).await.map_err(|failure| failure.message)?;
-    let log = journal.path().unwrap_or("".as_ref()).into();
-    let label = TaskLabel { id: id.clone(), kind: TaskKind::LocalAgent, call_id, description, log, is_backgrounded };
-    let relay = Arc::new(Relay::new(parent, &label));
-    let agent = Arc::new(child_of(parent, &id, &kind, journal, relay.clone()).map_err(|failure| failure.message)?);
-    let mut reasoning = parent_job.reasoning;
-    reasoning.effort = agent.config.model.reasoning.effort;
-    let job = Arc::new(Assignment::new(model, reasoning, Box::new(Vec::new)));
-    let ((sender, ending), halt, prompt) = (oneshot::channel(), job.halt.clone(), task.prompt.clone());
-    let started = parent.workspace.start_task(label, |task| async move {
-        let outcome = work(&agent, &job, prompt, &task).await;
-        let report = report(&agent, &job, &outcome);
-        let (status, summary) = match &outcome {
-            Ok(()) => (TaskStatus::Completed, format!("has finished. Its report:\n{report}")),
-            Err(_) if task.stop.is_cancelled() || job.halt.check().is_err() => {
-                (TaskStatus::Killed, "was stopped.".into())
-            }
-            Err(_) => (TaskStatus::Failed, format!("failed.\n{report}")),
-        };
-        // Nobody waits for one in the background.
-        let _ = sender.send((outcome, report, relay.usage()));
-        TaskEnd { status, summary, usage: Some(relay.usage()) }
-    });
-    if is_backgrounded {
-        let text = format!("Started task {id}. Its report will reach you when it ends; TaskOutput waits for it.");
-        return Ok(ToolOutput::text(text, json!({"status": "async_launched", "agentId": id, "prompt": task.prompt})));
-    }
-    let _stops_with_call = started.stop.clone().drop_guard();
-    if let Err(reason) = parent_job.halt.unless_requested(started.ended.cancelled()).await {
-        halt.request(reason);
-        started.ended.cancelled().await;
-    }
-    let (outcome, report, usage) =
-        ending.await.map_err(|_| "The subagent crashed. It may have done part of its work.")?;
-    if let Err(failure) = outcome {
-        // The host or a hook has ended the turn from inside the subagent.
-        if matches!(failure.code, ErrorCode::Interrupted | ErrorCode::HookStopped) && !started.stop.is_cancelled() {
-            parent_job.halt.request(failure);
-        }
-        return Err(report.into());
-    }
-    let details = json!({
-        "status": "completed", "agentId": id, "agentType": kind, "content": [{"type": "text", "text": report}],
-        "totalTokens": usage.total_tokens, "totalToolUseCount": usage.tool_uses, "totalDurationMs": usage.duration_ms,
-    });
-    Ok(ToolOutput::text(report, details))
+/// What a subagent is, and what it is to do.
+#[derive(Default)]
+pub(super) struct Brief {
+    pub id: String,
+    /// It has worked under this id before, and goes on from its journal.
+    pub resumes: bool,
+    pub kind: String,
+    pub definition: AgentDefinition,
+    /// For its system prompt, in place of what a subagent is usually told.
+    pub instructions: Option<String>,
+    pub model: String,
+    /// Its frames carry this as their parent.
+    pub call_id: String,
+    pub description: String,
+    pub prompt: Content,
+    pub is_backgrounded: bool,
+    pub output: Option<Arc<StructuredOutput>>,
+    pub extra_tool: Option<Arc<dyn Tool>>,
+    pub halt: Halt,
 }
 
-fn child_of(
-    parent: &Agent,
-    id: &str,
-    kind: &str,
-    journal: Arc<dyn Journal>,
-    relay: Arc<Relay>,
-) -> Result<Agent, Failure> {
+pub(super) struct Subagent {
+    task: Arc<Task>,
+    halt: Halt,
+    report: oneshot::Receiver<Report>,
+}
+
+pub(super) struct Report {
+    pub outcome: Result<(), Failure>,
+    pub text: String,
+    pub output: Option<Value>,
+    pub replies: u32,
+    /// The tool of its last call, if that was denied.
+    pub last_denial: Option<String>,
+    pub usage: TaskUsage,
+}
+
+impl Subagent {
+    pub async fn start(parent: &Agent, parent_job: &Assignment, brief: Brief) -> Result<Self, Failure> {
+        let description = text::clip(&brief.description, 200).into_owned();
+        let metadata = json!({"agentType": brief.kind, "toolUseId": brief.call_id, "description": description});
+        let journal = parent.journal().sidechain(&brief.id, metadata).await?;
+        let earlier = if brief.resumes { Conversation::read_subagents(&*journal).await? } else { Restored::default() };
+        let label = TaskLabel {
+            id: brief.id.clone(),
+            kind: TaskKind::LocalAgent,
+            call_id: brief.call_id.clone(),
+            description,
+            log: journal.path().unwrap_or("".as_ref()).into(),
+            is_backgrounded: brief.is_backgrounded,
+        };
+        let relay = Arc::new(Relay::new(parent, &label));
+        let agent = Arc::new(child_of(parent, &brief, journal, relay.clone())?);
+        let mut reasoning = parent_job.reasoning;
+        reasoning.effort = agent.config.model.reasoning.effort;
+        let Brief { model, prompt, halt, .. } = brief;
+        let job = Arc::new(Assignment { halt: halt.clone(), ..Assignment::new(model, reasoning, Box::new(Vec::new)) });
+        let (sender, report) = oneshot::channel();
+        let task = parent.workspace.start_task(label, |task| async move {
+            let outcome = work(&agent, &job, earlier, prompt, &task).await;
+            let report = Report::of(&agent, &job, outcome, &relay);
+            let was_stopped = task.stop.is_cancelled() || job.halt.check().is_err();
+            let (status, summary) = match &report.outcome {
+                Ok(()) => (TaskStatus::Completed, format!("has finished. Its report:\n{}", report.for_model())),
+                Err(failure) if was_stopped && failure.code != ErrorCode::StepFailed => {
+                    (TaskStatus::Killed, "was stopped.".into())
+                }
+                Err(_) => (TaskStatus::Failed, format!("failed.\n{}", report.for_model())),
+            };
+            // Nobody waits for one in the background.
+            let _ = sender.send(report);
+            TaskEnd { status, summary, usage: Some(relay.usage()) }
+        });
+        Ok(Self { task, halt, report })
+    }
+
+    /// It stops with its parent's turn, and if this future is dropped.
+    pub async fn finish(self, parent_job: &Assignment) -> Report {
+        let _stops_with_caller = self.task.stop.clone().drop_guard();
+        if let Err(reason) = parent_job.halt.unless_requested(self.task.ended.cancelled()).await {
+            self.halt.request(reason);
+            self.task.ended.cancelled().await;
+        }
+        let crashed = |_| Report::failed(Failure::new(ErrorCode::InternalError, "it crashed"));
+        let report = self.report.await.unwrap_or_else(crashed);
+        // The host or a hook has ended the turn from inside the subagent.
+        if let Err(failure @ Failure { code: ErrorCode::Interrupted | ErrorCode::HookStopped, .. }) = &report.outcome
+            && !self.task.stop.is_cancelled()
+        {
+            parent_job.halt.request(failure.clone());
+        }
+        report
+    }
+}
+
+impl Report {
+    pub fn failed(failure: Failure) -> Self {
+        let (text, output, replies, last_denial, usage) = Default::default();
+        Self { outcome: Err(failure), text, output, replies, last_denial, usage }
+    }
+
+    fn of(agent: &Agent, job: &Assignment, outcome: Result<(), Failure>, relay: &Relay) -> Self {
+        let (mut tally, last_call) = (job.tally.lock(), relay.last_call());
+        let mut text = text::clip_middle(tally.text.trim(), MAX_REPORT_BYTES).into_owned();
+        agent.env().hide_secrets(&mut text);
+        let last_denial = tally.denials.iter().find(|denial| denial.tool_use_id == last_call);
+        let last_denial = last_denial.map(|denial| denial.tool_name.clone());
+        agent.commons.purse.lock().denials.append(&mut tally.denials);
+        let (output, replies) = (tally.structured_output.take(), tally.replies);
+        Self { outcome, text, output, replies, last_denial, usage: relay.usage() }
+    }
+
+    fn for_model(&self) -> String {
+        match &self.outcome {
+            Ok(()) if self.text.is_empty() => "(The subagent ended with no report.)".into(),
+            Ok(()) => self.text.clone(),
+            Err(failure) => {
+                let what = "It may have done part of its work.";
+                format!("The subagent did not finish: {failure}. {what}\n{}", self.text).trim().into()
+            }
+        }
+    }
+}
+
+fn child_of(parent: &Agent, brief: &Brief, journal: Arc<dyn Journal>, relay: Arc<Relay>) -> Result<Agent, Failure> {
     let mut config = parent.config.clone();
-    (config.system_prompt, config.append_system_prompt) = (None, Some(SUBAGENT_PROMPT.into()));
+    config.append_system_prompt = Some(brief.instructions.as_deref().unwrap_or(SUBAGENT_PROMPT).into());
     (config.include_partial_messages, config.replay_user_messages) = (false, true);
+    (config.system_prompt, config.pipeline) = (None, None);
     (config.extensions.hooks, config.extensions.servers, config.model.files) = Default::default();
-    let mut role = Role::assume(kind, &parent.library(), &parent.policy(), &mut config)?;
-    role.denials.extend(parent.role.denials.iter().cloned());
+    let mut role = Role::assume((&brief.kind, &brief.definition), &parent.library(), &parent.policy(), &mut config)?;
+    role.stay_within(&parent.role);
     for hook in config.extensions.hooks.iter_mut().filter(|hook| hook.event == HookEvent::Stop) {
         hook.event = HookEvent::SubagentStop;
     }
     let (mut hooks, servers) = (parent.hooks.clone(), parent.commons.servers.sibling());
     hooks.add_commands(&config.extensions.hooks)?;
     config.extensions.servers.iter().for_each(|(name, entry)| servers.add(name.clone(), entry.clone()));
+    let inherited = parent.own_tools.iter().filter(|tool| tool.name() != StructuredOutput::NAME).cloned();
+    let answering = brief.output.clone().map(|output| output as Arc<dyn Tool>);
     let outbox = Arc::new(Outbox::new(relay, parent.outbox.session_id(), None));
     let announcer = outbox.clone();
     Ok(Agent {
         commons: parent.commons.clone(),
-        lineage: Some(Lineage { id: id.into(), kind: kind.into(), journal: parent.journal(), servers }),
+        lineage: Some(Lineage { id: brief.id.clone(), kind: brief.kind.clone(), journal: parent.journal(), servers }),
         role,
-        own_tools: parent.own_tools.clone(),
-        output: None,
+        own_tools: inherited.chain(answering).chain(brief.extra_tool.clone()).collect(),
+        output: brief.output.clone(),
         hooks,
-        workspace: Arc::new(parent.workspace.for_subagent(id, move |event| announcer.system(event))),
+        workspace: Arc::new(parent.workspace.for_subagent(&brief.id, move |event| announcer.system(event))),
         journal: Mutex::new(journal),
         context: Mutex::default(),
         is_fresh: true.into(),
@@ -141,10 +196,18 @@ fn child_of(
 }
 
 /// Runs its turn, and leaves nothing of it running.
-async fn work(agent: &Arc<Agent>, job: &Arc<Assignment>, prompt: String, task: &Task) -> Result<(), Failure> {
+async fn work(
+    agent: &Arc<Agent>,
+    job: &Arc<Assignment>,
+    mut earlier: Restored,
+    prompt: Content,
+    task: &Task,
+) -> Result<(), Failure> {
+    let content = if earlier.history.messages().is_empty() { prompt } else { Content::Text(GO_ON.into()) };
     let uuid = uuid::Uuid::new_v4().to_string();
-    let input = Input { uuid, host_uuid: None, content: Content::Text(prompt), intent: Intent::Ask, is_literal: true };
-    let mut conversation = Conversation::new(Restored::default(), agent);
+    let input = Input { uuid, host_uuid: None, content, intent: Intent::Ask, is_literal: true };
+    agent.workspace.recall(std::mem::take(&mut earlier.seen_files));
+    let mut conversation = Conversation::new(earlier, agent);
     let watch = async {
         let deadline = agent.config.limits.timeout.map(|limit| Instant::now() + limit);
         job.halt.request(tokio::select! {
@@ -154,10 +217,9 @@ async fn work(agent: &Arc<Agent>, job: &Arc<Assignment>, prompt: String, task: &
         std::future::pending().await
     };
     let outcome = tokio::select! {
-        outcome = Box::pin(run_turn(agent, &mut conversation, job, input)) => outcome,
+        outcome = nested_turn(agent, &mut conversation, job, input) => outcome,
         never = watch => never,
     };
-    agent.commons.purse.lock().denials.append(&mut job.tally.lock().denials);
     if let Some(lineage) = &agent.lineage {
         lineage.servers.close().await;
     }
@@ -165,14 +227,12 @@ async fn work(agent: &Arc<Agent>, job: &Arc<Assignment>, prompt: String, task: &
     outcome
 }
 
-fn report(agent: &Agent, job: &Assignment, outcome: &Result<(), Failure>) -> String {
-    let mut said = text::clip_middle(job.tally.lock().text.trim(), MAX_REPORT_BYTES).into_owned();
-    agent.env().hide_secrets(&mut said);
-    match outcome {
-        Ok(()) if said.is_empty() => "(The subagent ended with no report.)".into(),
-        Ok(()) => said,
-        Err(failure) => {
-            format!("The subagent did not finish: {failure}. It may have done part of its work.\n{said}").trim().into()
-        }
-    }
+/// A turn starts subagents, so the type of its future would hold itself.
+fn nested_turn<'a>(
+    agent: &'a Arc<Agent>,
+    conversation: &'a mut Conversation,
+    job: &'a Arc<Assignment>,
+    input: Input,
+) -> BoxFuture<'a, Result<(), Failure>> {
+    Box::pin(run_turn(agent, conversation, job, input))
 }

@@ -10,7 +10,7 @@ use crate::{
     agent::{Agent, Outbox},
     event::{Event, Sink},
     protocol::{AssistantFrame, Block, SystemEvent, SystemFrame, TaskUsage, Usage, UserFrame},
-    tool::TaskLabel,
+    tool::{StructuredOutput, TaskLabel},
 };
 
 pub(super) struct Relay {
@@ -22,6 +22,7 @@ pub(super) struct Relay {
     started: Instant,
     /// With the id of the last reply that is counted.
     usage: Mutex<(TaskUsage, String)>,
+    last_call: Mutex<String>,
 }
 
 impl Relay {
@@ -34,6 +35,7 @@ impl Relay {
             forwards_text: label.is_backgrounded || parent.config.extensions.forwards_subagent_text,
             started: Instant::now(),
             usage: Mutex::default(),
+            last_call: Mutex::default(),
         }
     }
 
@@ -41,11 +43,20 @@ impl Relay {
         TaskUsage { duration_ms: self.started.elapsed().as_millis() as u64, ..self.usage.lock().0 }
     }
 
+    /// Its id. Giving the answer is no call here.
+    pub fn last_call(&self) -> String {
+        self.last_call.lock().clone()
+    }
+
     fn pass_reply(&self, frame: AssistantFrame) {
-        let tool = frame.message.content.iter().find_map(|block| match block {
-            Block::ToolUse(call) => Some(call.name.clone()),
+        let call = frame.message.content.iter().find_map(|block| match block {
+            Block::ToolUse(call) => Some(call),
             _ => None,
         });
+        if let Some(call) = call.filter(|call| call.name != StructuredOutput::NAME) {
+            self.last_call.lock().clone_from(&call.id);
+        }
+        let tool = call.map(|call| call.name.clone());
         {
             let (usage, counted) = &mut *self.usage.lock();
             let Usage { input_tokens, output_tokens, cache_read_input_tokens, cache_creation_input_tokens } =

@@ -209,8 +209,10 @@ impl Journal for FileJournal {
 
     async fn sidechain(&self, agent_id: &str, metadata: serde_json::Value) -> Result<Arc<dyn Journal>, Failure> {
         let path = self.0.path.with_extension("").join(format!("subagents/agent-{agent_id}.jsonl"));
-        let beside = path.with_extension("meta.json");
-        self.run(move |_| write_private(&beside, metadata.to_string().as_bytes())).await?;
-        Ok(Arc::new(Self(Arc::new(JournalFile::unwritten(self.0.id, path)))))
+        let opened = self.run(move |own| {
+            write_private(&path.with_extension("meta.json"), metadata.to_string().as_bytes())?;
+            if path.exists() { JournalFile::stored(own.id, &path) } else { Ok(JournalFile::unwritten(own.id, path)) }
+        });
+        Ok(Arc::new(Self(Arc::new(opened.await?))))
     }
 }
