@@ -237,3 +237,27 @@ fn cleanup_all_removes_agents_and_their_forks_and_nothing_else() {
     ok(&case, &["call", "alice", "anew"]);
     assert_lacks(&case.model.last().raw, "hello");
 }
+
+#[test]
+fn an_agent_keeps_its_name_when_a_hook_gives_its_session_a_title() {
+    let case = obliging();
+    let output = json!({"hookSpecificOutput": {"hookEventName": "UserPromptSubmit", "sessionTitle": "Titled"}});
+    let hook = json!({"type": "command", "command": format!("echo '{output}'")});
+    let settings = json!({"hooks": {"UserPromptSubmit": [{"hooks": [hook]}]}}).to_string();
+    ok(&case, &["call", "Alice", "heron", "--settings", &settings]);
+    assert_eq!(listed(&case), ["Alice"]);
+    ok(&case, &["call", "Titled", "hello"]);
+    assert_lacks(&case.model.last().raw, "heron");
+    assert_eq!(ok(&case, &["cleanup", "alice"])["removed"], json!(["Alice"]));
+}
+
+#[test]
+fn an_agent_of_a_later_helmline_does_not_spoil_the_list() {
+    let case = obliging();
+    ok(&case, &["call", "alice", "hello"]);
+    let journal = case.journal(ok(&case, &["call", "bob", "hello"])["session_id"].as_str().unwrap());
+    fs::write(&journal, fs::read_to_string(&journal).unwrap().replacen("\"version\":1", "\"version\":99", 1)).unwrap();
+    assert_eq!(listed(&case), ["alice", "bob"]);
+    assert_eq!(ok(&case, &["status", "bob"]).get("message_count"), None);
+    assert_has(&fails(&case, &["call", "bob", "hello"], 1, "store_failed").to_string(), "upgrade it");
+}

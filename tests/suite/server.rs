@@ -135,6 +135,40 @@ fn a_turn_that_an_agent_begins_to_hear_a_subagent_is_followed_like_any_other() {
 }
 
 #[test]
+fn an_agent_whose_subagent_works_in_the_background_is_not_idle_and_shows_its_approvals() {
+    let case = Case::new();
+    let server = Server::start(&case, &["--approvals", "--max-sessions", "2", "--close-after", "1"]);
+    let task = json!({"description": "write", "prompt": "write it down", "run_in_background": true});
+    case.model.script([call("Agent", task.clone())]);
+    case.model.otherwise(|request| match &request["messages"] {
+        messages if !messages[0].to_string().contains("write it down") => text("noted"),
+        messages if messages[1].is_null() => write("a.txt", "a"),
+        _ => text("written"),
+    });
+    let question = || {
+        eventually("the question", || server.status("alice").body["state"] == "requires_action");
+        server.status("alice").body["approvals"][0]["request_id"].take()
+    };
+    server.call("alice", "delegate").text();
+    let id = question();
+    // Those who came later give way, and are closed, before her.
+    ["bob", "carol"].iter().for_each(|name| assert_eq!(server.call(name, "hello").text(), "noted"));
+    eventually("the others to be closed", || open_sessions(&server) == 1);
+    assert_eq!(server.call("alice", "meanwhile").text(), "noted");
+    assert_eq!(server.post("/approve", json!({"name": "alice", "request_id": id, "behavior": "allow"})).status, 200);
+    eventually("alice to be closed", || open_sessions(&server) == 0);
+    assert_eq!(case.read("a.txt"), "a");
+    assert_has(&case.model.last().raw, "written");
+
+    fs::remove_file(case.work.join("a.txt")).unwrap();
+    case.model.script([call("Agent", task)]);
+    server.call("alice", "again").text();
+    question();
+    assert_eq!(server.interrupt("alice").body["interrupted"], true);
+    eventually("alice to be closed", || open_sessions(&server) == 0);
+}
+
+#[test]
 fn every_route_needs_the_token() {
     let case = Case::new();
     let server = Server::start(&case, &[]);

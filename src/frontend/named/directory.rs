@@ -9,6 +9,7 @@ use std::{
 };
 
 use jiff::Timestamp;
+use serde_json::Value;
 use unicode_normalization::UnicodeNormalization;
 use uuid::Uuid;
 
@@ -17,11 +18,12 @@ use crate::{
     config::checked_name,
     protocol::{ErrorCode, Failure, MessagePage},
     store::{Filter, Query, Store, Stored, Transcript, messages},
-    support::{task::blocking, text},
+    support::{json, task::blocking, text},
 };
 
 /// How every agent's id starts. Its UUID version is 8, which no random id has.
 const MARK: u32 = 0xca11_ed00;
+const MAX_NAMESAKES: usize = 100;
 
 /// Which sessions count as agents.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -70,7 +72,9 @@ impl Directory {
         if own.is_some() || self.reach == Reach::Agents {
             return Ok(own);
         }
-        let mut named = self.search(Filter::Name(name.text.clone()), None, 2).await?;
+        let mut named = self.search(Filter::Name(name.text.clone()), None, MAX_NAMESAKES).await?;
+        // Those are other agents, with this as their title.
+        named.retain(|session| !is_marked(session.info.session_id));
         if named.len() > 1 {
             return Err(name.failure(ErrorCode::SessionAmbiguous, "could be several sessions; `list` shows their ids"));
         }
@@ -100,19 +104,32 @@ impl Directory {
         Ok((found, next))
     }
 
+    /// An agent keeps the name that it was made with, whatever title a hook or a host has given its session since.
+    pub async fn name_of(&self, session: &Stored) -> Name {
+        let (id, title) = (session.info.session_id, session.info.name.clone().unwrap_or_default());
+        if !is_marked(id) || id_of(&title, &self.cwd) == id {
+            return Name { text: title, id };
+        }
+        let (rows, cwd) = (self.store.read(session).await.unwrap_or_default(), self.cwd.clone());
+        let title_in = |row: &str| Some(json::parse::<Value>(row).ok()?["customTitle"].as_str()?.to_owned());
+        let first =
+            blocking(move || text::decode(&rows).lines().filter_map(title_in).find(|name| id_of(name, &cwd) == id));
+        Name { text: first.await.unwrap_or(title), id }
+    }
+
     pub async fn status(&self, session: &Stored) -> Result<Status, Failure> {
         let rows = self.store.read(session).await?;
         let message_count = blocking(move || Transcript::parse(&text::decode(&rows)).map(|rows| rows.prompt_count()));
         let time = |milliseconds| format!("{:.3}", Timestamp::from_millisecond(milliseconds).unwrap_or_default());
         let info = &session.info;
         Ok(Status {
-            name: info.name.clone().unwrap_or_default(),
+            name: self.name_of(session).await.text,
             session_id: info.session_id,
             // A file's time comes from a coarser clock than a row's.
             created_at: time(info.created_at.unwrap_or(i64::MAX).min(info.last_modified)),
             last_used: time(info.last_modified),
             idle_seconds: u64::try_from((Timestamp::now().as_millisecond() - info.last_modified) / 1000).unwrap_or(0),
-            message_count: message_count.await?,
+            message_count: message_count.await.ok(),
             state: None,
             approvals: Vec::new(),
         })

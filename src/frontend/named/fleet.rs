@@ -124,7 +124,7 @@ impl Fleet {
         };
         let (mut removed, mut failure) = (Vec::new(), None);
         for session in sessions {
-            let name = Name { text: session.info.name.clone().unwrap_or_default(), id: session.info.session_id };
+            let name = self.directory.name_of(&session).await;
             let removal = async {
                 self.release(&name).await?;
                 self.directory.store.delete(&session).await.map_err(|failure| name.reword(failure))
@@ -265,7 +265,7 @@ impl Fleet {
         let Some(live) = self.live(status.session_id) else { return Ok(status) };
         let approvals = live.approvals().pending();
         Ok(match live.phase() {
-            Phase::Running => {
+            Phase::Running | Phase::Delegating => {
                 let state = if approvals.is_empty() { SessionState::Running } else { SessionState::RequiresAction };
                 Status { state: Some(state), approvals, idle_seconds: 0, ..status }
             }
@@ -299,7 +299,7 @@ fn make_room(open: &HashMap<Uuid, Live>, limit: usize) -> Result<(), Failure> {
         Phase::IdleSince(since) => Some((since, live)),
         _ => None,
     });
-    let message = format!("{limit} agents are in a turn already, which is the limit that --max-sessions sets");
+    let message = format!("{limit} agents are at work already, which is the limit that --max-sessions sets");
     let oldest = idle.min_by_key(|(since, _)| *since).filter(|(_, live)| live.close_unless_running());
     oldest.map(drop).ok_or_else(|| Failure::new(ErrorCode::TooManySessions, message))
 }

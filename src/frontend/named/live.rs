@@ -1,6 +1,6 @@
 //! An agent while this process has its session open. It takes one call at a time.
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::HashSet, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use parking_lot::Mutex;
@@ -20,7 +20,7 @@ use super::{
 use crate::{
     event::{Command, Control, Event, Prompt, PromptLabel, Responder, Sink},
     frontend::frames,
-    protocol::{Content, ErrorCode, Failure, ResultFrame, SystemEvent, SystemFrame},
+    protocol::{Content, ErrorCode, Failure, ResultFrame, SystemEvent, TaskKind},
     session::{self, Parts, SessionHandle},
     support::task::until,
 };
@@ -28,6 +28,8 @@ use crate::{
 #[derive(Debug, Clone, PartialEq)]
 pub(super) enum Phase {
     Running,
+    /// Between turns, while subagents work in the background. It takes a call, but does not close by itself.
+    Delegating,
     IdleSince(Instant),
     Closing(Failure),
 }
@@ -47,6 +49,8 @@ struct Host {
     approvals: Arc<Approvals>,
     idle_limit: Duration,
     phase: watch::Sender<Phase>,
+    /// The task ids of those in the background.
+    subagents: Mutex<HashSet<String>>,
     caller: Mutex<Option<(Gatherer, oneshot::Sender<Reply<Called>>)>>,
 }
 
@@ -84,6 +88,7 @@ impl Live {
             feed,
             idle_limit: limits.idle,
             phase: watch::Sender::new(Phase::Running),
+            subagents: Mutex::default(),
             caller: Mutex::default(),
         });
         let (handle, session) = session::open(parts, host.clone());
@@ -107,9 +112,9 @@ impl Live {
         &self.host.approvals
     }
 
-    /// Takes an idle agent for one call, and says whether it was idle.
+    /// Takes the agent for one call. False unless it is between turns.
     pub fn claim(&self) -> bool {
-        self.host.leave_idle(Phase::Running)
+        self.host.between_turns(Phase::Running)
     }
 
     /// For the one who has claimed it, with no wait between.
@@ -143,9 +148,9 @@ impl Live {
         Ok(())
     }
 
-    /// Stops subagents in the background too. Says whether a turn was running.
+    /// Stops subagents in the background too. Says whether anything was running.
     pub async fn interrupt(&self) -> bool {
-        let is_running = self.phase() == Phase::Running;
+        let is_running = matches!(self.phase(), Phase::Running | Phase::Delegating);
         let interrupt = Control::Interrupt { cancel_queued: true, only_for: None };
         self.send(Command::Control(interrupt, Responder::none())).await;
         is_running
@@ -158,7 +163,7 @@ impl Live {
 
     /// False if a turn is running.
     pub fn close_unless_running(&self) -> bool {
-        self.host.leave_idle(closing());
+        self.host.between_turns(closing());
         self.phase() != Phase::Running
     }
 
@@ -173,14 +178,14 @@ impl Live {
         let mut phases = self.host.phase.subscribe();
         let reason = loop {
             let due = match phases.borrow_and_update().clone() {
-                Phase::Running => None,
+                Phase::Running | Phase::Delegating => None,
                 Phase::IdleSince(since) => Some(since + self.host.idle_limit),
                 Phase::Closing(reason) => break reason,
             };
             tokio::select! {
                 biased;
                 _ = phases.changed() => {}
-                () = until(due) => drop(self.host.leave_idle(closing())),
+                () = until(due) => drop(self.host.between_turns(closing())),
             }
         };
         self.send(Command::Control(Control::End(reason), Responder::none())).await;
@@ -189,8 +194,27 @@ impl Live {
 }
 
 impl Host {
-    fn leave_idle(&self, next: Phase) -> bool {
-        self.advance(|phase| matches!(phase, Phase::IdleSince(_)), next)
+    fn between_turns(&self, next: Phase) -> bool {
+        self.advance(|phase| matches!(phase, Phase::Delegating | Phase::IdleSince(_)), next)
+    }
+
+    fn resting_phase(&self) -> Phase {
+        if self.subagents.lock().is_empty() { Phase::IdleSince(Instant::now()) } else { Phase::Delegating }
+    }
+
+    fn follow(&self, event: &SystemEvent) {
+        match event {
+            // A turn that the agent has begun itself was not claimed.
+            SystemEvent::Init(_) => drop(self.between_turns(Phase::Running)),
+            SystemEvent::TaskStarted { task_id, task_type: TaskKind::LocalAgent, is_backgrounded: true, .. } => {
+                self.subagents.lock().insert(task_id.clone());
+            }
+            SystemEvent::TaskNotification { task_id, .. } => {
+                self.subagents.lock().remove(task_id);
+                self.advance(|phase| *phase == Phase::Delegating, self.resting_phase());
+            }
+            _ => {}
+        }
     }
 
     fn advance(&self, from: impl FnOnce(&Phase) -> bool, next: Phase) -> bool {
@@ -210,7 +234,7 @@ impl Host {
             result.error_code,
             Some(ErrorCode::StoreFailed | ErrorCode::SessionBusy | ErrorCode::InternalError)
         );
-        let next = if is_in_doubt || self.idle_limit.is_zero() { closing() } else { Phase::IdleSince(Instant::now()) };
+        let next = if is_in_doubt || self.idle_limit.is_zero() { closing() } else { self.resting_phase() };
         self.advance(|phase| *phase == Phase::Running, next);
         let Some((gatherer, caller)) = caller.take() else { return true };
         let (name, session_id) = (self.name.text.clone(), result.stamp.session_id);
@@ -227,8 +251,8 @@ impl Sink for Host {
         if let Some((gatherer, _)) = self.caller.lock().as_mut() {
             gatherer.take(&event);
         }
-        if let Event::System(SystemFrame { event: SystemEvent::Init(_), .. }) = event {
-            self.leave_idle(Phase::Running);
+        if let Event::System(frame) = &event {
+            self.follow(&frame.event);
         }
         match event {
             Event::Question(question) => self.approvals.ask(question),

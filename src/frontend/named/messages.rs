@@ -142,8 +142,8 @@ pub struct Status {
     pub created_at: String,
     pub last_used: String,
     pub idle_seconds: u64,
-    /// The messages that it was sent. A fork counts those of its original too.
-    pub message_count: usize,
+    /// The messages that it was sent. A fork counts those of its original too. Absent if a later helmline wrote it.
+    pub message_count: Option<usize>,
     /// Absent unless this server has the agent open.
     pub state: Option<SessionState>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -172,7 +172,7 @@ pub struct Removed {
 
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct Interrupted {
-    /// False if this server was running no turn of the agent's.
+    /// False if this server was running no turn and no subagent of the agent's.
     pub interrupted: bool,
 }
 
