@@ -3,7 +3,10 @@
 use agent_client_protocol::v1::schema::{ContentBlock, EmbeddedResourceResource};
 use reqwest::Url;
 
-use crate::protocol::{Block, Content, ErrorCode, Failure, MediaSource};
+use crate::{
+    agent::Intent,
+    protocol::{Block, Content, ErrorCode, Failure, MediaSource},
+};
 
 /// It would go on under a new id, and the editor would later load the thread as it was before.
 pub(super) const CLEAR: &str = "clear";
@@ -48,15 +51,16 @@ pub(super) fn content(blocks: Vec<ContentBlock>) -> Result<Content, Failure> {
         attached.extend(attachment);
         follows_text = is_text;
     }
-    if text.trim().strip_prefix('/') == Some(CLEAR) {
+    let content = if attached.is_empty() {
+        Content::Text(text)
+    } else {
+        let text = Some(text).filter(|text| !text.trim().is_empty());
+        Content::Blocks(text.map(Block::text).into_iter().chain(attached).collect())
+    };
+    if Intent::of_command(&content) == Some(Intent::Clear) {
         return Err(refusal("/clear is not available in an editor; start a new thread there"));
     }
-    if attached.is_empty() {
-        return Ok(Content::Text(text));
-    }
-    Ok(Content::Blocks(
-        Some(text).filter(|text| !text.trim().is_empty()).map(Block::text).into_iter().chain(attached).collect(),
-    ))
+    Ok(content)
 }
 
 /// A file by its path, which tools take, and with the lines that a selection names.

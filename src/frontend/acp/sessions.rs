@@ -52,17 +52,26 @@ impl Sessions {
 
     /// A new session, or the `stored` one. If that is open already, it is reopened only for another setup.
     pub async fn open(&self, stored: Option<SessionId>, setup: Setup, editor: Editor) -> Result<Arc<Session>, Failure> {
-        let resume = stored.as_ref().map(parse_id).transpose()?.map(|id| id.to_string());
+        let id = stored.as_ref().map(parse_id).transpose()?;
         let previous = stored.and_then(|id| self.find(&id).ok());
         if let Some(session) = previous.as_ref().filter(|session| session.setup == setup && !session.is_closing()) {
             return Ok(session.clone());
         }
+        let resume = id.map(|id| id.to_string());
         let mut parts = Parts::assemble(Options { resume, ..setup.options(&self.launch, &editor)? }, &self.shared)?;
-        if let Some(previous) = previous {
+        if let Some((previous, id)) = previous.zip(id) {
             if !parts.config.start.persist {
                 return Err(Failure::invalid_option(
                     "a session that is not stored cannot be opened with another setup",
                 ));
+            }
+            // Before the close, so that a request which is refused leaves the session open.
+            match lookup::to_resume(&*parts.store, &parts.config.cwd, &id.to_string()).await {
+                // It has had no prompt yet.
+                Err(failure) if failure.code == ErrorCode::SessionNotFound => {
+                    (parts.config.start.resume, parts.config.start.new_id) = (None, Some(id));
+                }
+                found => drop(found?),
             }
             previous.close().await.await;
         }

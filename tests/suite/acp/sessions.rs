@@ -44,6 +44,19 @@ fn a_session_is_listed_loaded_with_its_history_closed_and_deleted() {
 }
 
 #[test]
+fn to_open_a_session_again_with_another_setup_never_loses_it() {
+    let case = Case::new();
+    let mut editor = Editor::start(&case, &[], json!({}));
+    let outside = case.write(case.root.join("other/file"), "far away");
+    // It has had no prompt, so it is not stored yet.
+    editor.ok("session/load", json!({"cwd": case.work, "mcpServers": [], "additionalDirectories": [outside.parent()]}));
+    editor.turn(&case, [read(outside.to_str().unwrap())]);
+    editor.refused("session/resume", json!({"cwd": outside.parent()}), -32602, "session_elsewhere");
+    editor.turn(&case, []);
+    assert_has(&last_request(&case), "far away");
+}
+
+#[test]
 fn sessions_run_side_by_side_each_with_its_own_setup() {
     let case = Case::new();
     let mut editor = Editor::start(&case, &["--append-system-prompt", "From the flag."], json!({}));
