@@ -6,7 +6,7 @@ use rustix::process::Signal;
 
 use crate::support::{
     http::{Events, Server},
-    postgres::{Database, SHORT_LEASE},
+    postgres::{self, Database, SHORT_LEASE},
     *,
 };
 
@@ -109,4 +109,17 @@ fn first_calls_to_both_servers_at_once_make_one_agent() {
     let listed: Value = serde_json::from_str(&case.run(&["list", "--session-store", &url]).stdout).unwrap();
     assert_eq!(listed["sessions"].as_array().unwrap().len(), 5);
     assert_fields(&listed["sessions"][0], json!({"name": "e", "message_count": 2}));
+}
+
+#[test]
+fn after_an_outage_a_server_does_not_wait_for_the_lease_that_it_could_not_release() {
+    let (case, database) = (Case::new(), postgres::Server::start(&[]).database());
+    case.model.otherwise(|_| text("noted"));
+    let server = Server::start(&case, &["--session-store", &database.url("helmline_lease=3600")]);
+    server.call("alice", "heron").text();
+    database.server.crash();
+    server.call("alice", "never stored").failed_with(503, "store_failed");
+    database.server.bring_up();
+    server.call("alice", "which word?").text();
+    assert_has(&case.model.last().raw, "heron");
 }

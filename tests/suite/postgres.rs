@@ -271,6 +271,21 @@ fn tls_checks_what_sslmode_asks() {
 }
 
 #[test]
+fn a_refused_certificate_or_a_missing_password_is_not_retryable_and_a_lost_server_is() {
+    let (database, case) = (Server::start(&[]).database(), Case::new());
+    let retryable = |url: &str| {
+        let reply: Value = serde_json::from_str(&case.run(&["list", STORE, url]).stdout).unwrap();
+        assert_eq!(reply["error_code"], "store_failed");
+        reply["retryable"] == true
+    };
+    let foreign = format!("sslmode=verify-ca&sslrootcert={}/own.crt", database.server.folder.display());
+    assert!(!retryable(&database.url(&foreign)));
+    assert!(!retryable(&database.url("").replace(&format!(":{PASSWORD}"), "")));
+    database.server.crash();
+    assert!(retryable(&database.url("")));
+}
+
+#[test]
 fn a_self_signed_certificate_can_be_its_own_root_and_require_refuses_plain_text() {
     let database = Server::start(&["ssl_cert_file=../own.crt", "ssl_key_file=../own.key"]).database();
     let server = &database.server;

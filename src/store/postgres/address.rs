@@ -15,6 +15,8 @@ use crate::protocol::Failure;
 /// The parameters that the driver does not know, or knows only in part.
 const OWN_PARAMETERS: [&str; 6] = ["sslmode", "sslrootcert", "sslcert", "sslkey", "helmline_lease", "helmline_timeout"];
 const DEFAULT_SECONDS: f64 = 15.0;
+/// The driver's default is two hours. Gateways forget a quiet connection in minutes, and its next statement then hangs.
+const KEEPALIVE: &str = "keepalives_idle=30";
 
 pub(super) struct Address {
     pub driver: tokio_postgres::Config,
@@ -35,7 +37,7 @@ impl Address {
             return Err(invalid("in a name, password or parameter, write @ as %40, / as %2F and ? as %3F"));
         }
         let (base, query) = url.split_once('?').unwrap_or((url, ""));
-        let (mut own, mut others) = (HashMap::new(), Vec::new());
+        let (mut own, mut others) = (HashMap::new(), vec![KEEPALIVE]);
         for parameter in query.split('&').filter(|parameter| !parameter.is_empty()) {
             match parameter.split_once('=').filter(|(name, _)| OWN_PARAMETERS.contains(name)) {
                 Some((name, value)) => drop(own.insert(name, percent_decode_str(value).decode_utf8_lossy())),

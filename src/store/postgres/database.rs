@@ -3,7 +3,7 @@
 use std::{
     collections::HashMap,
     sync::{Arc, Once, Weak},
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use parking_lot::Mutex;
@@ -29,6 +29,8 @@ pub(super) struct Database {
     pub pool: Pool,
     held: Mutex<Leases>,
     ended: Mutex<Leases>,
+    /// Writers and sessions whose release failed, each with the time by which its lease has run out.
+    stranded: Mutex<Vec<(Uuid, Uuid, Instant)>>,
     /// Held while leases are renewed or released, as two statements that each lock many rows could deadlock.
     upkeep: tokio::sync::Mutex<()>,
     renewing: Once,
@@ -36,8 +38,8 @@ pub(super) struct Database {
 
 impl Database {
     pub fn new(address: Address) -> Self {
-        let (held, ended, upkeep) = Default::default();
-        Self { pool: Pool::new(address), held, ended, upkeep, renewing: Once::new() }
+        let (held, ended, stranded, upkeep) = Default::default();
+        Self { pool: Pool::new(address), held, ended, stranded, upkeep, renewing: Once::new() }
     }
 
     pub fn lease_seconds(&self) -> f64 {
@@ -60,6 +62,16 @@ impl Database {
         }
     }
 
+    /// Releases what we have let go of, so that we never find `session` busy with ourselves, even after an outage.
+    pub async fn release_for(&self, session: Uuid) {
+        self.release().await;
+        let own: Vec<_> = self.stranded.lock().extract_if(.., |(_, stranded, _)| *stranded == session).collect();
+        if !own.is_empty() {
+            self.ended.lock().extend(own.into_iter().map(|(writer, ..)| (writer, session)));
+            self.release().await;
+        }
+    }
+
     /// Returns when every lease that was let go before the call has been released, or could not be.
     pub async fn release(&self) {
         if self.ended.lock().is_empty() {
@@ -73,6 +85,10 @@ impl Database {
         let parameters = [(&writers as _, Type::UUID_ARRAY), (&sessions as _, Type::UUID_ARRAY)];
         if let Err(failure) = self.pool.run_at_once(RELEASE, &parameters).await {
             tracing::warn!(%failure, "cannot release leases");
+            let (now, mut stranded) = (Instant::now(), self.stranded.lock());
+            stranded.retain(|(.., end)| *end > now);
+            let end = now + self.pool.address.lease;
+            stranded.extend(writers.iter().zip(&sessions).map(|(writer, session)| (*writer, *session, end)));
         }
         let mut ended = self.ended.lock();
         writers.iter().for_each(|writer| _ = ended.remove(writer));

@@ -64,7 +64,7 @@ impl Lease {
     }
 
     async fn claim(&self, statement: &str, more: Parameters<'_>) -> Result<bool, Failure> {
-        self.database.release().await;
+        self.database.release_for(self.session).await;
         // Before the statement, so that a claim whose answer is lost is released too.
         self.database.hold(self.writer, self.session);
         let seconds = self.database.lease_seconds();

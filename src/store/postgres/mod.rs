@@ -105,7 +105,7 @@ impl Store for PostgresStore {
 
     async fn delete(&self, session: &Stored) -> Result<(), Failure> {
         let id = session.info.session_id;
-        self.0.release().await;
+        self.0.release_for(id).await;
         if self.0.pool.run(DELETE, &[(&id, Type::UUID)]).await?.is_empty() && is_stored(&self.0, id).await? {
             return Err(lease::busy(&self.0, id));
         }

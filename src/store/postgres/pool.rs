@@ -1,7 +1,7 @@
 //! The few connections that all sessions share. Every statement is a transaction of its own, so a paused process
 //! holds no lock.
 
-use std::{error::Error as _, time::Duration};
+use std::{error::Error as _, io, time::Duration};
 
 use parking_lot::Mutex;
 use tokio::sync::Semaphore;
@@ -112,7 +112,12 @@ fn failure(reason: impl std::fmt::Display) -> Failure {
 pub(super) fn from_driver(error: Error) -> Failure {
     // A broken connection, a former primary, a conflict of transactions, a full server, and one that starts or stops.
     let passing = ["08", "25006", "40", "53300", "57P"];
-    let retryable = error.code().is_none_or(|state| passing.iter().any(|start| state.code().starts_with(start)));
+    let retryable = match (error.code(), error.source().and_then(|cause| cause.downcast_ref::<io::Error>())) {
+        (Some(state), _) => passing.iter().any(|start| state.code().starts_with(start)),
+        // A certificate that was refused will be refused again.
+        (None, Some(broken)) => !broken.get_ref().is_some_and(|cause| cause.is::<rustls::Error>()),
+        (None, None) => error.is_closed(),
+    };
     Failure { retryable, ..failure(describe(&error)) }
 }
 
