@@ -35,14 +35,21 @@ struct Deferred {
 
 impl Deferred {
     fn set_up(&self) -> Result<opentelemetry_otlp::SpanExporter, Box<dyn std::error::Error>> {
-        let Destination { url, timeout } = self.destination;
+        let Destination { url, timeout, roots } = self.destination;
         // It fails only if one is installed already.
         #[allow(deprecated, reason = "ring has no post-quantum key exchange, but it builds far faster than aws-lc")]
         let _ = rustls::crypto::ring::default_provider().install_default();
         // A redirect would carry the headers to another host.
         let client = reqwest::blocking::Client::builder().timeout(*timeout).redirect(reqwest::redirect::Policy::none());
-        let client = if url.scheme() == "https" { client } else { client.tls_certs_only([]) }.build()?;
-        let builder = opentelemetry_otlp::SpanExporter::builder().with_http().with_http_client(client);
+        let client = match roots {
+            _ if url.scheme() == "http" => client.tls_certs_only([]),
+            Some(file) => {
+                let pem = std::fs::read(file).map_err(|error| format!("cannot read {file}: {error}"))?;
+                client.tls_certs_only(reqwest::Certificate::from_pem_bundle(&pem)?)
+            }
+            None => client,
+        };
+        let builder = opentelemetry_otlp::SpanExporter::builder().with_http().with_http_client(client.build()?);
         let mut exporter = builder.with_endpoint(url.as_str()).with_timeout(*timeout).build()?;
         exporter.set_resource(&self.resource);
         Ok(exporter)

@@ -15,6 +15,8 @@ const DEFAULT_TIMEOUT_MS: u64 = 10_000;
 pub(super) struct Destination {
     pub url: Url,
     pub timeout: Duration,
+    /// A file of the certificates to trust, in place of the system's.
+    pub roots: Option<String>,
 }
 
 impl Destination {
@@ -43,8 +45,16 @@ impl Destination {
         let url = Url::parse(&whole_url.map_or_else(|| format!("{collector}/v1/traces"), Into::into)).ok();
         let url = url.filter(|url| matches!(url.scheme(), "http" | "https"));
         let url = url.ok_or("the OTLP endpoint is no http:// or https:// URL")?;
+        // The exporter would drop it, and so send with no login.
+        if !url.username().is_empty() || url.password().is_some() {
+            return Err("the OTLP endpoint holds a login; give that in OTEL_EXPORTER_OTLP_HEADERS".into());
+        }
+        if setting("CLIENT_CERTIFICATE").is_some() {
+            return Err("OTLP client certificates are not supported".into());
+        }
+        let roots = setting("CERTIFICATE").map(Into::into);
         let timeout = setting("TIMEOUT").and_then(|ms| ms.parse().ok()).filter(|ms| *ms > 0);
-        Ok(Some(Self { url, timeout: Duration::from_millis(timeout.unwrap_or(DEFAULT_TIMEOUT_MS)) }))
+        Ok(Some(Self { url, roots, timeout: Duration::from_millis(timeout.unwrap_or(DEFAULT_TIMEOUT_MS)) }))
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::{
     io::{BufRead, BufReader, Read, Write},
-    net::TcpListener,
+    net::{TcpListener, TcpStream},
     process::Command,
     sync::Arc,
 };
@@ -14,6 +14,7 @@ use opentelemetry_proto::tonic::{
 use parking_lot::Mutex;
 use prost::Message;
 use rustix::process::Signal;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject};
 
 use crate::support::*;
 
@@ -32,14 +33,21 @@ struct Collector {
 
 impl Collector {
     fn start() -> Self {
+        Self::serving("http", |socket| socket)
+    }
+
+    fn serving<S: Read + Write>(scheme: &str, wrap: impl Fn(TcpStream) -> S + Send + 'static) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let collector = Self { url: format!("http://{}", listener.local_addr().unwrap()), requests: Arc::default() };
+        let url = format!("{scheme}://{}", listener.local_addr().unwrap());
+        let collector = Self { url, requests: Arc::default() };
         let requests = collector.requests.clone();
         std::thread::spawn(move || {
             for socket in listener.incoming() {
-                let (mut socket, mut head) = (BufReader::new(socket.unwrap()), String::new());
-                while socket.read_line(&mut head).unwrap() > 2 {}
-                let length = head.lines().find_map(|line| line.strip_prefix("content-length: ")).unwrap();
+                let (mut socket, mut head) = (BufReader::new(wrap(socket.unwrap())), String::new());
+                while socket.read_line(&mut head).is_ok_and(|bytes| bytes > 2) {}
+                let Some(length) = head.lines().find_map(|line| line.strip_prefix("content-length: ")) else {
+                    continue;
+                };
                 let mut body = vec![0; length.parse().unwrap()];
                 socket.read_exact(&mut body).unwrap();
                 requests.lock().push((head, body));
@@ -280,12 +288,42 @@ fn nothing_is_sent_unless_asked_for_and_what_cannot_be_done_gets_a_notice() {
     assert_has(&one_shot("OTEL_EXPORTER_OTLP_PROTOCOL", "grpc", &[]), "the OTLP protocol grpc is not supported");
     assert_has(&one_shot("OTEL_TRACES_EXPORTER", "zipkin", &[]), "is zipkin, and helmline has only otlp");
     assert_has(&one_shot(ENDPOINT, &collector.url.replace("http://", ""), &[]), "no http:// or https:// URL");
+    let with_login = one_shot(ENDPOINT, &collector.url.replace("//", "//me:heron@"), &[]);
+    assert_has(&with_login, "holds a login");
+    assert_lacks(&with_login, "heron");
+    assert_has(&one_shot("OTEL_EXPORTER_OTLP_CLIENT_CERTIFICATE", "me.crt", &[]), "are not supported");
     let settings = json!({"env": {ENDPOINT: collector.url}}).to_string();
     assert_has(&one_shot(ENDPOINT, "", &["--settings", &settings]), "only in the environment that helmline starts");
     assert!(collector.requests.lock().is_empty());
 
     assert_eq!(one_shot("OTEL_TRACES_EXPORTER", "otlp", &[]), "");
     assert_has(&collector.requests.lock()[0].0, "POST /v1/traces ");
+}
+
+#[test]
+#[allow(deprecated)]
+fn a_collector_behind_tls_gets_spans_only_if_its_certificate_is_trusted() {
+    let case = Case::new();
+    case.model.otherwise(|_| text("fine"));
+    let certify = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=collector \
+                   -keyout key -out crt -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE";
+    assert_eq!(run(case.program("sh").args(["-c", certify]), b"").code, 0);
+    let (certificate, key) = (case.work.join("crt"), PrivateKeyDer::from_pem_file(case.work.join("key")).unwrap());
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    let chain = vec![CertificateDer::from_pem_file(&certificate).unwrap()];
+    let tls = Arc::new(rustls::ServerConfig::builder().with_no_client_auth().with_single_cert(chain, key).unwrap());
+    let collector = Collector::serving("https", move |socket| {
+        rustls::StreamOwned::new(rustls::ServerConnection::new(tls.clone()).unwrap(), socket)
+    });
+
+    let mut distrustful = collector.agent(&case, &[]);
+    case.still_works(&mut distrustful);
+    distrustful.finish();
+    assert!(collector.requests.lock().is_empty());
+    let trust = ("OTEL_EXPORTER_OTLP_CERTIFICATE", certificate.to_str().unwrap());
+    let mut agent = collector.agent(&case, &[trust, ("OTEL_BSP_SCHEDULE_DELAY", "1")]);
+    case.still_works(&mut agent);
+    eventually("the turn's span", || collector.spans().iter().any(|span| span["name"] == TURN));
 }
 
 #[test]
