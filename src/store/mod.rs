@@ -20,7 +20,7 @@ pub use memory::MemoryJournal;
 pub use postgres::Databases;
 pub use restore::{Restored, restore, restore_subagent};
 pub use row::{Checkpoint, Compaction, ContentHash, Entry, EpochStart, OwnRow, PipelineProgress, RowWriter};
-pub use transcript::Transcript;
+pub use transcript::{Transcript, is_own_note};
 use uuid::Uuid;
 
 use crate::{

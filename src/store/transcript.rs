@@ -109,9 +109,7 @@ impl<'a> Row<'a> {
 
     /// A quote inside text has a backslash before it, so only text that starts this way matches.
     fn is_our_note(&self) -> bool {
-        [":\"[Request interrupted by", ":\"[Request stopped: ", ":\"<system-note>"]
-            .iter()
-            .any(|start| self.message_start().contains(start))
+        self.message_start().split(":\"").skip(1).any(is_own_note)
     }
 
     /// Quotes inside text are escaped, so text cannot pass for a block's type.
@@ -202,14 +200,15 @@ impl<'a> Transcript<'a> {
         Err(Failure::new(ErrorCode::ResumeRejected, message))
     }
 
-    /// The rows for a copy of this session under another id. Its name, bill and checkpoints stay behind.
+    /// The rows for a copy of this session under another id. Its name and bill stay behind. So do the contents
+    /// of its checkpoints, whose rows then make a rewind that needs them fail rather than do nothing.
     pub fn copy_as(&self, old_id: Uuid, new_id: Uuid) -> Vec<u8> {
         let [old, new] = [old_id, new_id].map(|id| format!("\"sessionId\":\"{id}\""));
         let stays = |row: &Row| matches!(row.kind, Kind::HelmlineSpend | Kind::CustomTitle) && old_id != new_id;
         let copied = self
             .rows
             .iter()
-            .filter(|row| !matches!(row.kind, Kind::HelmlineJournal | Kind::HelmlineCheckpoint) && !stays(row));
+            .filter(|row| row.kind != Kind::HelmlineJournal && !stays(row));
         copied
             .flat_map(|row| [Cow::from(row.line.replacen(&old, &new, 1)), "\n".into()])
             .collect::<String>()
@@ -226,6 +225,11 @@ impl<'a> Transcript<'a> {
             .filter_map(|row| json::parse(row.line).ok())
             .collect())
     }
+}
+
+/// Whether helmline wrote this text, though it is in the user's role.
+pub fn is_own_note(text: &str) -> bool {
+    ["[Request interrupted by", "[Request stopped: ", "<system-note>"].iter().any(|start| text.starts_with(start))
 }
 
 fn not_found(uuid: &str) -> Failure {

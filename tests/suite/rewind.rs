@@ -84,3 +84,16 @@ fn nothing_is_rewound_during_a_turn_or_through_a_new_link() {
     );
     assert_eq!((case.exists("new"), bytes(&case)), (false, b"caf\xe9\r\nthree\r\n".into()));
 }
+
+#[test]
+fn a_fork_says_that_it_cannot_rewind_what_its_source_changed() {
+    let case = Case::new();
+    case.write("a", "old");
+    let mut agent = case.start(&EDITS);
+    case.model.script([read("a"), write("a", "new"), text("done")]);
+    agent.prompt_with("go", json!({"uuid": "p"}));
+    agent.finish();
+    let reply = case.start(&["-c", "--fork-session"]).control("rewind_files", json!({"user_message_id": "p"}));
+    assert_has(&reply.to_string(), "its checkpoint is gone");
+    assert_eq!(case.read("a"), "new");
+}

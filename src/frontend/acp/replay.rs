@@ -9,8 +9,6 @@ use crate::{
 };
 
 const PAGE_SIZE: usize = 500;
-/// Rows that start so are in the user's role, but were written by helmline.
-const NOTES: [&str; 3] = ["<system-note>", "[Request interrupted", "[Request stopped"];
 
 pub(super) async fn show_history(session: &Session) -> Result<(), Failure> {
     let (thread, mut calls, mut cursor) = (&session.view.thread, Calls::default(), None);
@@ -37,7 +35,7 @@ fn show(mut stored: StoredMessage, thread: &Thread, calls: &mut Calls) {
     let chunk = |content: ContentBlock| ContentChunk::new(content).message_id(MessageId::new(stored.uuid.clone()));
     for block in content.and_then(Result::ok).map(Content::into_blocks).unwrap_or_default() {
         match (stored.role, block) {
-            (Role::User, Block::Text { text }) if !NOTES.iter().any(|note| text.starts_with(note)) => {
+            (Role::User, Block::Text { text }) if !crate::store::is_own_note(&text) => {
                 thread.update(SessionUpdate::UserMessageChunk(chunk(text.into())));
             }
             (Role::User, Block::Image { source: MediaSource::Base64 { media_type, data } }) => {
