@@ -139,7 +139,7 @@ pub struct Options {
     #[arg(short, long, help_heading = "Sessions")]
     pub r#continue: Option<bool>,
     /// Go on with a stored session, by its id, the start of its id, or its name
-    #[arg(short, long, value_name = "SESSION", help_heading = "Sessions")]
+    #[arg(short, long, value_name = "SESSION", num_args = 0..=1, default_missing_value = "", help_heading = "Sessions")]
     pub resume: Option<String>,
     /// Go on in a copy, and leave the stored session as it is
     #[arg(long, help_heading = "Sessions")]

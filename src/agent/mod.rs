@@ -38,7 +38,7 @@ pub use conversation::Conversation;
 pub use halt::Halt;
 pub use outbox::Outbox;
 use parking_lot::Mutex;
-pub use pipeline::check_plan;
+pub use pipeline::{check_plan, graph_of};
 pub use role::{Role, model_for};
 pub use tally::{Purse, Tally};
 pub use toolbox::is_chosen;

@@ -1,6 +1,12 @@
 //! The flags of the process. Those of a session are `protocol::Options`.
 
-use std::{any::TypeId, cmp::Ordering, ffi::OsString, path::PathBuf};
+use std::{
+    any::TypeId,
+    cmp::Ordering,
+    ffi::OsString,
+    io::{self, IsTerminal},
+    path::PathBuf,
+};
 
 use clap::{
     Arg, ArgAction, ColorChoice, CommandFactory, FromArgMatches, Parser, builder::BoolishValueParser,
@@ -62,7 +68,7 @@ pub(super) struct Arguments {
     verbose: bool,
     /// Print no colour, as with NO_COLOR
     #[arg(long, help_heading = "Output")]
-    no_color: bool,
+    pub no_color: bool,
     /// Log to stderr; a filter looks like helmline::provider=debug
     #[arg(short, long, value_name = "FILTER", num_args = 0..=1, require_equals = true, default_missing_value = "")]
     #[arg(help_heading = "Output")]
@@ -126,6 +132,9 @@ pub(super) enum InputFormat {
 impl Arguments {
     /// Exits for `--help`, and for a mistake that clap finds.
     pub fn read(mut words: Vec<OsString>) -> Result<Self, Failure> {
+        if words.get(1).is_some_and(|word| word == "run") {
+            words.remove(1);
+        }
         // It takes a session's flags, so they are read as if it were not there.
         let acp = words.get(1).is_some_and(|word| word == "acp").then(|| words.remove(1));
         let color = if words.iter().any(|word| word == "--no-color") { ColorChoice::Never } else { ColorChoice::Auto };
@@ -218,6 +227,11 @@ impl Arguments {
         if self.plan {
             self.options.permission_mode = Some(PermissionMode::Plan);
         }
+    }
+
+    pub fn wants_repl(&self) -> bool {
+        let is_one_shot = self.print || self.prompt.is_some() || self.output_format != Format::Text;
+        !is_one_shot && io::stdin().is_terminal() && io::stdout().is_terminal()
     }
 
     pub fn verbosity(&self) -> Verbosity {

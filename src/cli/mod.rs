@@ -19,8 +19,8 @@ use crate::{
     config::{self, Environment},
     frontend::{
         acp, exit,
-        print::{self, Format},
-        stdio,
+        print::{self, Format, Look},
+        repl, stdio, terminal,
     },
     process::{host, keeper},
     protocol::{self, ErrorCode, Failure, PermissionMode},
@@ -68,6 +68,8 @@ fn run(words: Vec<OsString>) -> Result<u8, Failure> {
         let parts = Parts::assemble(protocol::Options { agent: None, ..options.clone() }, &shared)?;
         return on_runtime(stdio::run(options, parts, shared));
     }
+    let look =
+        Look { verbosity: arguments.verbosity(), color: !arguments.no_color && terminal::wants_color(&shared.env) };
     let parts = Parts::assemble(options.clone(), &shared)?;
     let permissions = &parts.config.permissions;
     if permissions.mode == PermissionMode::BypassPermissions && options.allowed_tools.is_some() && !arguments.quiet {
@@ -82,8 +84,14 @@ fn run(words: Vec<OsString>) -> Result<u8, Failure> {
     if permissions.ask_host {
         return Err(Failure::invalid_option("--permission-prompt-tool stdio needs --input-format stream-json"));
     }
+    if arguments.wants_repl() {
+        return on_runtime(repl::run(options, shared, arguments.words, look));
+    }
+    if options.resume.as_deref() == Some("") {
+        return Err(Failure::invalid_option("--resume needs a session's id or name; only the REPL has a picker"));
+    }
     let prompt = host::exit_on_signal_during(exit::SIGNAL, || prompt::gather(&arguments)).map_err(internal)??;
-    on_runtime(print::run(parts, prompt, arguments.output_format, arguments.verbosity()))
+    on_runtime(print::run(parts, prompt, arguments.output_format, look))
 }
 
 /// One thread runs every session: they mostly wait, and what blocks or computes goes to the blocking pool.
@@ -104,7 +112,7 @@ fn print_line(text: &str) -> Result<u8, Failure> {
 
 fn say(message: &str) {
     // With stderr closed there is nobody to tell.
-    let _ = writeln!(io::stderr(), "helmline: {message}");
+    let _ = writeln!(io::stderr(), "helmline: {}", terminal::visible(message));
 }
 
 fn internal(error: io::Error) -> Failure {

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Environment, split_list};
+use super::{Environment, split_list, trust};
 use crate::protocol::{Failure, Options};
 
 #[derive(Debug, Clone)]
@@ -34,7 +34,8 @@ impl Discovery {
         if let Some(root) = &options.project_config_root {
             folders = vec![super::real_folder(root, "--project-config-root")?];
         }
-        let trusted = options.trust.unwrap_or(implied_trust);
+        let is_remembered = || super::home_folder(env).is_ok_and(|home| trust::is_remembered(&home, &folders));
+        let trusted = options.trust.unwrap_or_else(|| implied_trust || is_remembered());
         Ok(Self { user: wants("user"), project: wants("project"), local: wants("local"), trusted, folders })
     }
 }

@@ -17,6 +17,7 @@ mod plugins;
 mod profiles;
 mod settings;
 mod start;
+pub mod trust;
 
 use std::{
     path::{Path, PathBuf},

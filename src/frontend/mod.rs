@@ -1,6 +1,8 @@
 //! Front ends. Each turns its medium into commands, and events back; none holds agent logic.
 
 pub mod acp;
+mod control;
+mod display;
 pub mod exit;
 mod frames;
 pub mod http;
@@ -8,5 +10,7 @@ mod lines;
 pub mod named;
 mod output;
 pub mod print;
+pub mod repl;
 pub mod stdio;
 mod stop;
+pub mod terminal;

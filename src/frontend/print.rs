@@ -1,22 +1,26 @@
 //! One-shot mode: one prompt, its answer on stdout, and all else on stderr.
 
-use std::{io, sync::Arc};
+use std::{
+    io::{self, IsTerminal},
+    path::PathBuf,
+    sync::Arc,
+};
 
 use async_trait::async_trait;
 use parking_lot::Mutex;
 
 use super::{
-    exit,
+    display, exit,
     frames::FrameWriter,
     output::Output,
     stop::{Order, Stop},
+    terminal::{self, DIM, PLAIN, RED, YELLOW},
 };
 use crate::{
     event::{Command, Control, Event, Prompt, PromptLabel, Responder, Sink},
     process::host::Blocking,
-    protocol::{Block, Content, Decider, PermissionMode, ResultFrame, SystemEvent, ToolUse},
+    protocol::{Block, Content, Decider, PermissionMode, PipelineEvent, ResultFrame, SystemEvent},
     session::{self, Parts},
-    support::text,
 };
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -35,12 +39,22 @@ pub enum Verbosity {
     Progress,
 }
 
-pub async fn run(parts: Parts, prompt: String, format: Format, verbosity: Verbosity) -> io::Result<u8> {
+/// How a person wants the output.
+#[derive(Debug, Clone, Copy)]
+pub struct Look {
+    pub verbosity: Verbosity,
+    /// For a stream that is a terminal.
+    pub color: bool,
+}
+
+pub async fn run(parts: Parts, prompt: String, format: Format, look: Look) -> io::Result<u8> {
     let (stdout, stderr) = (Output::start(Blocking(io::stdout()))?, Output::start(Blocking(io::stderr()))?);
     let mut stop = Stop::watch(&stdout)?;
     let frames = FrameWriter::new(&stdout);
     let never_asks = parts.policy.mode() == PermissionMode::DontAsk;
-    let printer = Arc::new(Printer { never_asks, format, verbosity, frames, stdout, stderr, seen: Mutex::default() });
+    let workspace = parts.config.cwd.clone();
+    let printer =
+        Arc::new(Printer { never_asks, workspace, format, look, frames, stdout, stderr, seen: Mutex::default() });
     let (handle, session) = session::open(parts, printer.clone());
     // The session has not run yet, so it cannot have ended and refuse these.
     let _ = handle.send(Command::Prompt(Prompt::new(Content::Text(prompt), PromptLabel::default()))).await;
@@ -62,8 +76,9 @@ pub async fn run(parts: Parts, prompt: String, format: Format, verbosity: Verbos
 
 struct Printer {
     never_asks: bool,
+    workspace: PathBuf,
     format: Format,
-    verbosity: Verbosity,
+    look: Look,
     frames: FrameWriter,
     stdout: Output,
     stderr: Output,
@@ -84,6 +99,7 @@ impl Sink for Printer {
         match &event {
             Event::System(frame) => self.on_system(&frame.event),
             Event::Assistant(frame) => frame.message.content.iter().for_each(|block| self.on_block(block)),
+            Event::Pipeline(event, _) => self.on_pipeline(event),
             Event::Result(result) => self.on_result(result),
             _ => {}
         }
@@ -115,11 +131,19 @@ impl Printer {
         }
     }
 
+    fn on_pipeline(&self, event: &PipelineEvent) {
+        let (step, news) = match event {
+            PipelineEvent::StepStarted { step, .. } => (step, "started".into()),
+            PipelineEvent::StepEnded(report) => (&report.step, format!("{:?}", report.status).to_lowercase()),
+            _ => return,
+        };
+        self.say(Verbosity::Progress, &format!("step {step} {news}"));
+    }
+
     fn on_block(&self, block: &Block) {
-        if let Block::ToolUse(ToolUse { id, name, input }) = block {
-            self.seen.lock().last_call = Some(id.clone());
-            let subject = ["command", "pattern", "file_path"].into_iter().find_map(|key| input[key].as_str());
-            self.say(Verbosity::Progress, &format!("{name} {:?}", text::clip(subject.unwrap_or_default(), 200)));
+        if let Block::ToolUse(call) = block {
+            self.seen.lock().last_call = Some(call.id.clone());
+            self.say(Verbosity::Progress, &format!("{} {:?}", call.name, display::subject_in(call, &self.workspace)));
         }
     }
 
@@ -127,6 +151,8 @@ impl Printer {
         if let Some(answer) = result.result.as_ref().filter(|answer| self.format == Format::Text && !answer.is_empty())
         {
             let line_end = if answer.ends_with('\n') { "" } else { "\n" };
+            // A program that reads the answer gets it unchanged.
+            let answer = if io::stdout().is_terminal() { terminal::visible(answer) } else { answer.into() };
             self.stdout.write(format!("{answer}{line_end}").into_bytes(), &Arc::default());
         }
         let cost = result.turn_cost_usd.map_or("cost unknown".into(), |cost| format!("${cost:.4}"));
@@ -140,19 +166,33 @@ impl Printer {
             .iter()
             .rfind(|(id, tool, _)| matches!(tool.as_str(), "Edit" | "Write") || seen.last_call.as_ref() == Some(id));
         blocked.iter().for_each(|(_, _, message)| self.say(Verbosity::Errors, message));
-        let denied = blocked.map(|_| exit::PERMISSION_DENIED);
+        let waits = result.pipeline.as_ref().is_some_and(|run| run.stop.waiting_for.is_some());
+        if waits {
+            self.say(
+                Verbosity::Errors,
+                &format!("the pipeline waits; answer with: helmline --resume {session} -p ANSWER"),
+            );
+        }
+        let denied = (waits || blocked.is_some()).then_some(exit::PERMISSION_DENIED);
         seen.exit_code = Some(result.error_code.map(exit::code_for).or(denied).unwrap_or(exit::SUCCESS));
     }
 
     fn say(&self, level: Verbosity, message: &str) {
         // In stream-json the frames say all but the errors already.
         let ceiling = match self.format {
-            Format::Text => self.verbosity,
-            Format::Json => self.verbosity.min(Verbosity::Warnings),
+            Format::Text => self.look.verbosity,
+            Format::Json => self.look.verbosity.min(Verbosity::Warnings),
             Format::StreamJson => Verbosity::Errors,
         };
         if level <= ceiling {
-            self.stderr.write(format!("helmline: {message}\n").into_bytes(), &Arc::default());
+            let style = match level {
+                _ if !self.look.color || !io::stderr().is_terminal() => PLAIN,
+                Verbosity::Errors => RED,
+                Verbosity::Warnings => YELLOW,
+                Verbosity::Progress => DIM,
+            };
+            let line = format!("{style}helmline: {}{style:#}\n", terminal::visible(message));
+            self.stderr.write(line.into_bytes(), &Arc::default());
         }
     }
 }

@@ -8,6 +8,7 @@ mod link;
 mod pipes;
 mod sandbox;
 mod tree;
+pub mod tty;
 
 pub use child::{Child, Exit, Keepers};
 pub use link::{Job, SIDE_CHANNEL_FD};

@@ -269,7 +269,7 @@ impl<'a> Route<'a> {
         endpoint(given.or_else(|| self.env.get(self.vendor.url_variable)).unwrap_or(self.vendor.url), path)
     }
 
-    pub(super) fn required_key(&self) -> Result<Option<Key<'a>>, Failure> {
+    pub fn required_key(&self) -> Result<Option<Key<'a>>, Failure> {
         let key = self.key();
         if key.is_some() || !self.vendor.needs_key && self.key_variable().is_none() {
             return Ok(key);

@@ -38,6 +38,7 @@ mod prompts;
 mod providers;
 mod reasoning;
 mod recovery;
+mod repl;
 mod replay;
 mod rewind;
 mod rules;

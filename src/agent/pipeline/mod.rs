@@ -10,6 +10,7 @@ mod summary;
 pub use check::check_plan;
 pub(super) use fail_step::FailStep;
 pub(super) use run::Run;
+pub use summary::graph_of;
 
 use super::turn::Turn;
 use crate::{

@@ -29,10 +29,14 @@ struct Progress {
 }
 
 impl Run {
+    pub(super) fn of(plan: PipelinePlan) -> Self {
+        Self { task: Vec::new(), plan, needs_approval: false, stop: None, steps: HashMap::new() }
+    }
+
     pub fn apply(last: &mut Option<Box<Self>>, PipelineProgress { event, task }: PipelineProgress) {
         match (event, task, last.as_mut()) {
             (PipelineEvent::Planned { plan, needs_approval }, Some(task), _) => {
-                *last = Some(Box::new(Self { task, plan, needs_approval, stop: None, steps: HashMap::new() }));
+                *last = Some(Box::new(Self { task, needs_approval, ..Self::of(plan) }));
             }
             (event, _, Some(run)) => run.take(event),
             _ => {}

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::{Run, check::in_order};
 use crate::{
-    protocol::{PipelineStatus, PipelineStop, PipelineWait, PlanStep, StepStatus},
+    protocol::{PipelinePlan, PipelineStatus, PipelineStop, PipelineWait, PlanStep, StepStatus},
     support::text,
 };
 
@@ -45,6 +45,11 @@ fn output(run: &Run, step: &str) -> String {
         Some(Value::String(text)) => text.clone(),
         other => other.map(Value::to_string).unwrap_or_default(),
     }
+}
+
+/// In Markdown, before any of it has run.
+pub fn graph_of(plan: &PipelinePlan) -> String {
+    graph(&Run::of(plan.clone()))
 }
 
 /// A tree, with each step under the last of its needs and the others named beside it.

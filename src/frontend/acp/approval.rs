@@ -11,7 +11,8 @@ use serde_json::{Value, json};
 use super::{calls, cards, editor::Thread};
 use crate::{
     config::Environment,
-    protocol::{CanUseTool, Destination, PermissionChange, PermissionMode, PermissionUpdate, ToolUse},
+    frontend::display::{self, Answers},
+    protocol::CanUseTool,
     support::task::blocking,
     tool::{self, Buffers},
 };
@@ -53,11 +54,7 @@ impl Approver {
 
     /// Made from the question, since a hook may have changed the input that the editor was shown.
     async fn card(&self, question: &CanUseTool) -> ToolCall {
-        let call = ToolUse {
-            id: question.tool_use_id.clone(),
-            name: question.tool_name.clone(),
-            input: question.input.clone(),
-        };
+        let call = display::call_of(question);
         let mut card = cards::of_call(&call, &self.thread);
         match card.content.first_mut() {
             Some(ToolCallContent::Diff(diff)) if diff.old_text.is_none() => {
@@ -86,34 +83,12 @@ impl Approver {
 }
 
 fn offers(question: &CanUseTool) -> Vec<Offer> {
-    let (once, reject, always) = match question.tool_name.as_str() {
-        "ExitPlanMode" => {
-            let change = PermissionChange::SetMode { mode: PermissionMode::AcceptEdits };
-            ("Go ahead", "Keep planning", vec![PermissionUpdate { change, destination: Destination::Session }])
-        }
-        _ => ("Allow once", "Reject", question.permission_suggestions.clone()),
-    };
+    let Answers { once, always, never } = display::answers(question);
     let offer = |id: &'static str, name: &str, kind, answer| (PermissionOption::new(id, name, kind), answer);
     let mut offers = vec![offer("allow_once", once, PermissionOptionKind::AllowOnce, json!({"behavior": "allow"}))];
-    if !always.is_empty() {
-        let (name, answer) = (name_of(&always), json!({"behavior": "allow", "updatedPermissions": always}));
+    if let Some((name, answer)) = always {
         offers.push(offer("allow_always", &name, PermissionOptionKind::AllowAlways, answer));
     }
-    offers.push(offer("reject_once", reject, PermissionOptionKind::RejectOnce, json!({"behavior": "deny"})));
+    offers.push(offer("reject_once", never, PermissionOptionKind::RejectOnce, json!({"behavior": "deny"})));
     offers
-}
-
-/// Says all that the user would agree to, and for how long.
-fn name_of(updates: &[PermissionUpdate]) -> String {
-    let scope = |update: &PermissionUpdate| match &update.change {
-        PermissionChange::AddRules { rules, .. } => {
-            rules.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")
-        }
-        PermissionChange::SetMode { mode: PermissionMode::AcceptEdits } => "edits in the workspace".into(),
-        PermissionChange::AddDirectories { directories } => directories.join(", "),
-        other => json!(other).to_string(),
-    };
-    let is_saved = updates.iter().any(|update| update.destination != Destination::Session);
-    let scopes: Vec<String> = updates.iter().map(scope).collect();
-    format!("Allow {} {}", scopes.join(", "), if is_saved { "from now on" } else { "for this session" })
 }

@@ -1,6 +1,6 @@
 //! What the editor shows for one tool call: its kind, title, locations, diffs and output.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use agent_client_protocol::v1::schema::{
     ContentBlock, Diff, ImageContent, ToolCall, ToolCallContent, ToolCallLocation, ToolCallStatus,
@@ -10,41 +10,35 @@ use serde_json::Value;
 
 use super::editor::Thread;
 use crate::{
+    frontend::display,
     protocol::{Block, MediaSource, ToolResult, ToolUse},
     support::text,
 };
 
-const MAX_TITLE_BYTES: usize = 200;
 const MAX_OUTPUT_BYTES: usize = 32 << 10;
 
 /// The input may be anything, since the call has not been checked yet.
-pub(super) fn of_call(ToolUse { id, name, input }: &ToolUse, thread: &Thread) -> ToolCall {
+pub(super) fn of_call(call: &ToolUse, thread: &Thread) -> ToolCall {
+    let ToolUse { id, name, input } = call;
     let field = |key: &str| input[key].as_str().unwrap_or_default();
-    let file = file_of(input, thread);
-    let named = |subject: &str| format!("{name} {subject}");
-    let on_file = || named(&file.strip_prefix(&thread.folder).unwrap_or(&file).to_string_lossy());
+    let file = thread.path(display::file_of(input));
+    let subject = display::subject(call, file.strip_prefix(&thread.folder).unwrap_or(&file));
+    let named = format!("{name} {subject}").trim().to_owned();
     let (kind, title, content) = match name.as_str() {
-        "Read" => (ToolKind::Read, on_file(), None),
+        "Read" => (ToolKind::Read, named, None),
         "Edit" => {
-            let extent = if input["replace_all"] == true { " (every match)" } else { "" };
-            (
-                ToolKind::Edit,
-                on_file() + extent,
-                Some(Diff::new(&file, field("new_string")).old_text(field("old_string")).into()),
-            )
+            (ToolKind::Edit, named, Some(Diff::new(&file, field("new_string")).old_text(field("old_string")).into()))
         }
-        "Write" => (ToolKind::Edit, on_file(), Some(Diff::new(&file, field("content")).into())),
-        "NotebookEdit" => (ToolKind::Edit, on_file(), None),
-        "Glob" | "Grep" => (ToolKind::Search, named(field("pattern")), None),
-        "Bash" => (ToolKind::Execute, field("command").into(), Some(code(field("command")))),
-        "WebFetch" => (ToolKind::Fetch, named(field("url")), None),
-        "Agent" => (ToolKind::Think, named(field("description")), None),
-        "Skill" => (ToolKind::Other, named(field("skill")), None),
+        "Write" => (ToolKind::Edit, named, Some(Diff::new(&file, field("content")).into())),
+        "NotebookEdit" => (ToolKind::Edit, named, None),
+        "Glob" | "Grep" => (ToolKind::Search, named, None),
+        "Bash" => (ToolKind::Execute, subject, Some(code(field("command")))),
+        "WebFetch" => (ToolKind::Fetch, named, None),
+        "Agent" => (ToolKind::Think, named, None),
         "EnterPlanMode" => (ToolKind::SwitchMode, "Start planning".into(), None),
         "ExitPlanMode" => (ToolKind::SwitchMode, "Carry out this plan".into(), Some(field("plan").into())),
-        _ => (ToolKind::Other, name.clone(), None),
+        _ => (ToolKind::Other, named, None),
     };
-    let title = text::clip(title.trim(), MAX_TITLE_BYTES).replace(['\r', '\n'], " ");
     let line = input["offset"].as_u64().and_then(|line| u32::try_from(line).ok());
     let has_file = matches!(kind, ToolKind::Read | ToolKind::Edit);
     ToolCall::new(id.clone(), if title.is_empty() { name.clone() } else { title })
@@ -63,7 +57,7 @@ pub(super) fn of_result(call: &ToolUse, result: ToolResult, details: &Value, thr
     match call.name.as_str() {
         "Read" | "ExitPlanMode" | "EnterPlanMode" | "Skill" if !result.is_error => fields,
         "Edit" | "Write" | "NotebookEdit" if !result.is_error => {
-            let file = file_of(&call.input, thread);
+            let file = thread.path(display::file_of(&call.input));
             let hunks =
                 details["structuredPatch"].as_array().filter(|hunks| !hunks.is_empty() && details["type"] != "create");
             let Some(hunks) = hunks else { return fields };
@@ -81,10 +75,6 @@ pub(super) fn code(text: &str) -> ToolCallContent {
     let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or_default();
     let fence = "`".repeat(longest.max(2) + 1);
     format!("{fence}\n{}\n{fence}", text.trim_end_matches('\n')).into()
-}
-
-fn file_of(input: &Value, thread: &Thread) -> PathBuf {
-    thread.path(["file_path", "notebook_path"].into_iter().find_map(|key| input[key].as_str()).unwrap_or_default())
 }
 
 fn output(block: Block, is_prose: bool) -> Option<ToolCallContent> {

@@ -4,10 +4,7 @@ use agent_client_protocol::v1::schema::{CreateElicitationRequest, ElicitationFor
 use serde_json::{Map, Value, json};
 
 use super::editor::Thread;
-use crate::protocol::CanUseTool;
-
-/// It is offered to the model only if the editor shows forms.
-pub(super) const QUESTION_TOOL: &str = "AskUserQuestion";
+use crate::{frontend::display, protocol::CanUseTool};
 
 /// The answer has the form that MCP gives it: an `action`, and the `content` if that is `accept`.
 pub(super) async fn fill(thread: &Thread, message: String, schema: Value) -> Result<Value, String> {
@@ -23,7 +20,7 @@ pub(super) async fn fill(thread: &Thread, message: String, schema: Value) -> Res
         .map_err(|error| format!("the editor failed to ask the user ({})", error.message))
 }
 
-pub(super) async fn ask_questions(thread: &Thread, CanUseTool { mut input, .. }: CanUseTool) -> Result<Value, String> {
+pub(super) async fn ask_questions(thread: &Thread, CanUseTool { input, .. }: CanUseTool) -> Result<Value, String> {
     let questions = input["questions"].as_array().cloned().unwrap_or_default();
     let named =
         || questions.iter().enumerate().map(|(position, question)| (format!("question_{}", position + 1), question));
@@ -38,12 +35,7 @@ pub(super) async fn ask_questions(thread: &Thread, CanUseTool { mut input, .. }:
         let words = given.filter(|words| !words.trim().is_empty()).collect::<Vec<_>>().join(", ");
         Some((question["question"].as_str().filter(|_| !words.is_empty())?.to_owned(), words.into()))
     };
-    let answers: Map<_, _> = named().filter_map(answer).collect();
-    if form["action"] != "accept" || answers.is_empty() {
-        return Ok(json!({"behavior": "deny", "message": "The user chose not to answer."}));
-    }
-    input["answers"] = answers.into();
-    Ok(json!({"behavior": "allow", "updatedInput": input}))
+    Ok(display::answered(input, named().filter(|_| form["action"] == "accept").filter_map(answer).collect()))
 }
 
 fn field(question: &Value) -> Value {

@@ -8,9 +8,10 @@ use agent_client_protocol::v1::schema::{
 };
 use serde_json::{Map, Value, json};
 
-use super::{editor::Editor, forms};
+use super::editor::Editor;
 use crate::{
     config,
+    frontend::display::QUESTION_TOOL,
     protocol::{Failure, Options},
 };
 
@@ -60,7 +61,7 @@ impl Setup {
         options.permission_prompt_tool.get_or_insert("stdio".into());
         options.add_dir.get_or_insert_default().extend(self.folders.iter().cloned());
         if !editor.shows_forms() {
-            options.disallowed_tools.get_or_insert_default().push(forms::QUESTION_TOOL.into());
+            options.disallowed_tools.get_or_insert_default().push(QUESTION_TOOL.into());
         }
         let servers: Map<String, Value> = self.servers.iter().filter_map(server_entry).collect();
         options.mcp_config.get_or_insert_default().push(json!({"mcpServers": servers}).to_string());

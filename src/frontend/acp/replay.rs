@@ -5,7 +5,9 @@ use agent_client_protocol::v1::schema::{ContentBlock, ContentChunk, ImageContent
 use super::{calls::Calls, editor::Thread, session::Session};
 use crate::{
     event::Control,
-    protocol::{Block, Content, ControlReply, Failure, MediaSource, Role, StoreRequest, StoredMessage},
+    frontend::display,
+    protocol::{Block, ControlReply, Failure, MediaSource, Role, StoreRequest, StoredMessage},
+    store::is_own_note,
 };
 
 const PAGE_SIZE: usize = 500;
@@ -31,11 +33,11 @@ pub(super) async fn show_history(session: &Session) -> Result<(), Failure> {
 }
 
 fn show(mut stored: StoredMessage, thread: &Thread, calls: &mut Calls) {
-    let content = stored.message.get_mut("content").map(|content| serde_json::from_value::<Content>(content.take()));
+    let blocks = display::take_blocks(&mut stored);
     let chunk = |content: ContentBlock| ContentChunk::new(content).message_id(MessageId::new(stored.uuid.clone()));
-    for block in content.and_then(Result::ok).map(Content::into_blocks).unwrap_or_default() {
+    for block in blocks {
         match (stored.role, block) {
-            (Role::User, Block::Text { text }) if !crate::store::is_own_note(&text) => {
+            (Role::User, Block::Text { text }) if !is_own_note(&text) => {
                 thread.update(SessionUpdate::UserMessageChunk(chunk(text.into())));
             }
             (Role::User, Block::Image { source: MediaSource::Base64 { media_type, data } }) => {

@@ -10,13 +10,13 @@ use agent_client_protocol::v1::schema::{
     SessionConfigOption, SessionUpdate, StopReason, UnstructuredCommandInput, UsageUpdate,
 };
 use parking_lot::Mutex;
-use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
 use super::{options::Setup, prompt, view::View};
 use crate::{
-    event::{Command, Control, Outcome, Prompt, PromptLabel, Responder},
+    event::{Command, Control, Outcome, Prompt, PromptLabel},
+    frontend::control::{control, has_ended},
     protocol::{ControlReply, ErrorCode, Failure, ResultFrame, SlashCommand, StoreRequest},
     session::SessionHandle,
 };
@@ -116,23 +116,8 @@ impl Session {
     }
 }
 
-pub(super) async fn control(handle: &SessionHandle, control: Control) -> impl Future<Output = Outcome> + use<> {
-    let (deliver, reply) = oneshot::channel();
-    let responder = Responder::new(move |outcome| drop(deliver.send(outcome)));
-    if let Err(command) = handle.send(Command::Control(control, responder)).await
-        && let Command::Control(_, responder) = *command
-    {
-        responder.send(Err(has_ended()));
-    }
-    async { reply.await.unwrap_or_else(|_| Err(has_ended())) }
-}
-
 fn available(command: SlashCommand) -> AvailableCommand {
     let hint = Some(command.argument_hint).filter(|hint| !hint.is_empty());
     AvailableCommand::new(command.name, command.description)
         .input(hint.map(|hint| AvailableCommandInput::Unstructured(UnstructuredCommandInput::new(hint))))
-}
-
-fn has_ended() -> Failure {
-    Failure::new(ErrorCode::SessionEnded, "the session has ended")
 }

@@ -16,11 +16,12 @@ use super::{
     buffers::EditorBuffers,
     editor::{Editor, Thread},
     options::Setup,
-    session::{Session, control},
+    session::Session,
     view::View,
 };
 use crate::{
     event::{Command, Control, Responder},
+    frontend::control::control,
     protocol::{ControlReply, ErrorCode, Failure, Options},
     session::{self, Parts, Shared},
     store::{Filter, Query, Store, Stored, lookup},

@@ -8,13 +8,13 @@ use agent_client_protocol::v1::schema::{
 };
 use async_trait::async_trait;
 use parking_lot::Mutex;
-use serde::Deserialize;
 use tokio::sync::oneshot;
 use uuid::Uuid;
 
 use super::{approval::Approver, calls::Calls, choices::Choices, editor::Thread, forms};
 use crate::{
     event::{Control, Event, Question, Sink},
+    frontend::display::{Piece, QUESTION_TOOL, Words},
     protocol::{AgentRequest, Block, Failure, Initialized, ResultFrame, StreamEventFrame, SystemEvent},
     session::Parts,
 };
@@ -32,19 +32,6 @@ struct State {
     block: Uuid,
     /// Who waits for the result of each prompt, by its request id.
     prompts: HashMap<String, oneshot::Sender<Box<ResultFrame>>>,
-}
-
-/// What is shown of a stream event. A block's start may hold text already.
-#[derive(Deserialize)]
-struct Piece {
-    content_block: Option<Words>,
-    delta: Option<Words>,
-}
-
-#[derive(Deserialize)]
-struct Words {
-    text: Option<String>,
-    thinking: Option<String>,
 }
 
 impl View {
@@ -102,7 +89,7 @@ impl View {
     }
 
     fn on_piece(&self, frame: &StreamEventFrame, block: &mut Uuid) {
-        let Ok(Piece { content_block, delta }) = serde_json::from_str(frame.event.get()) else { return };
+        let Piece { content_block, delta } = Piece::of(frame);
         if content_block.is_some() {
             *block = frame.stamp.uuid;
         }
@@ -123,7 +110,7 @@ impl View {
         let shown_as = if let AgentRequest::CanUseTool(call) = &request { calls.shown_id(call) } else { None };
         let answer = async move {
             match request {
-                AgentRequest::CanUseTool(call) if call.tool_name == forms::QUESTION_TOOL => {
+                AgentRequest::CanUseTool(call) if call.tool_name == QUESTION_TOOL => {
                     forms::ask_questions(&approver.thread, call).await
                 }
                 AgentRequest::CanUseTool(call) => approver.ask(call, shown_as).await,

@@ -6,6 +6,7 @@ pub mod embedded;
 pub mod http;
 mod model;
 pub mod postgres;
+pub mod pty;
 pub mod validity;
 
 use std::{
