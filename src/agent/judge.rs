@@ -14,7 +14,7 @@ use crate::{
     support::text,
 };
 
-const INSTRUCTIONS: &str = include_str!("judge_prompt.md");
+pub const INSTRUCTIONS: &str = include_str!("judge_prompt.md");
 /// Leaves room for a model that thinks first.
 const MAX_OUTPUT_TOKENS: u64 = 4096;
 /// A call is judged whole or not at all.

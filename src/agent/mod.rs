@@ -36,6 +36,7 @@ pub use assignment::{Assignment, Input, Intent};
 pub use context::ContextSize;
 pub use conversation::Conversation;
 pub use halt::Halt;
+pub use judge::INSTRUCTIONS as JUDGE_INSTRUCTIONS;
 pub use outbox::Outbox;
 use parking_lot::Mutex;
 pub use pipeline::{check_plan, graph_of};

@@ -1,4 +1,4 @@
-//! Telling a list flag's further items from the prompt, as in `--disallowed-tools Bash Edit "review this"`.
+//! Telling a flag's further or optional values from the prompt, as in `--disallowed-tools Bash Edit "review this"`.
 
 use std::ffi::OsString;
 
@@ -10,6 +10,8 @@ const TOOL_LISTS: [&str; 5] =
 const FOLDER_LIST: &str = "--add-dir";
 const FILE_LIST: &str = "--file";
 const SERVER_LIST: &str = "--mcp-config";
+/// Their value is optional, and is one word.
+const OPTIONAL: [&str; 3] = ["-w", "--worktree", "--from-pr"];
 
 /// Writes each further item as a flag of its own, which leaves clap nothing to guess.
 pub(super) fn attach_items(words: Vec<OsString>) -> Result<Vec<OsString>, Failure> {
@@ -17,6 +19,11 @@ pub(super) fn attach_items(words: Vec<OsString>) -> Result<Vec<OsString>, Failur
     let mut words = words.into_iter().peekable();
     while let Some(word) = words.next() {
         let text = word.to_str().unwrap_or_default();
+        let is_sentence = |next: &OsString| next.to_string_lossy().contains(char::is_whitespace);
+        if OPTIONAL.contains(&text) && words.peek().is_some_and(is_sentence) {
+            attached.push(format!("{text}=").into());
+            continue;
+        }
         let list = TOOL_LISTS
             .into_iter()
             .chain([FOLDER_LIST, FILE_LIST, SERVER_LIST])

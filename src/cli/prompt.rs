@@ -5,7 +5,7 @@ use std::{
     time::Duration,
 };
 
-use super::{Arguments, say};
+use super::{Arguments, console::say};
 use crate::{
     process::host::{self, Blocking},
     protocol::Failure,
@@ -21,10 +21,11 @@ pub(super) fn gather(arguments: &Arguments) -> Result<String, Failure> {
     let given = arguments.prompt.as_deref().or(arguments.words.as_deref());
     let missing =
         |why: &str| Failure::invalid_option(format!("no prompt: {why}. Try: helmline -p \"fix the failing test\""));
+    let has_default = given.is_none() && arguments.session.options().pipeline.is_some();
     let piped = match given {
         Some("-") => read_stdin()?,
         _ if io::stdin().is_terminal() => String::new(),
-        Some(_) if !host::stdin_is_ready_within(WAIT_WITH_ARGUMENT) => {
+        _ if (given.is_some() || has_default) && !host::stdin_is_ready_within(WAIT_WITH_ARGUMENT) => {
             if !arguments.quiet {
                 say("nothing came on stdin in 3 s, so it is ignored; add </dev/null to skip this wait");
             }
@@ -37,7 +38,12 @@ pub(super) fn gather(arguments: &Arguments) -> Result<String, Failure> {
     };
     let parts = [given.filter(|given| *given != "-").unwrap_or_default(), &piped];
     let prompt = parts.into_iter().filter(|part| !part.trim().is_empty()).collect::<Vec<_>>().join("\n\n");
-    if prompt.is_empty() { Err(missing("give one as an argument or on stdin")) } else { Ok(prompt) }
+    let resumes = arguments.session.options().resume.is_some() || arguments.session.options().r#continue == Some(true);
+    match (prompt.is_empty(), has_default) {
+        (false, _) => Ok(prompt),
+        (_, true) => Ok(if resumes { "continue" } else { "Run the pipeline." }.into()),
+        _ => Err(missing("give one as an argument or on stdin")),
+    }
 }
 
 fn read_stdin() -> Result<String, Failure> {

@@ -16,7 +16,7 @@ pub struct Discovery {
 }
 
 impl Discovery {
-    pub(super) fn resolve(options: &Options, env: &Environment, cwd: &Path) -> Result<Self, Failure> {
+    pub fn resolve(options: &Options, env: &Environment, cwd: &Path) -> Result<Self, Failure> {
         let named = options.setting_sources.as_deref().map(split_list);
         if let Some(unknown) =
             named.iter().flatten().find(|name| !["user", "project", "local"].contains(&name.as_str()))

@@ -36,7 +36,7 @@ pub use model_facts::{ModelFacts, Prices};
 pub use permissions::{PermissionConfig, RuleText};
 pub use plugins::Plugin;
 use profiles::UserConfig;
-pub use settings::{no_effect_notice, settings_path, untrusted_notice};
+pub use settings::{no_effect_notice, read_json, settings_path, untrusted_notice};
 pub use start::{Resume, Start, checked_name, choose_a_session, without_session_choice};
 use uuid::Uuid;
 
@@ -200,7 +200,7 @@ fn state_frames_hidden(option: Option<bool>, env: &Environment) -> Option<bool> 
     (shown || env.is_on("CLAUDE_CODE_SDK_READS_SESSION_STATE")).then_some(!shown)
 }
 
-fn real_folder(path: &Path, role: &str) -> Result<PathBuf, Failure> {
+pub fn real_folder(path: &Path, role: &str) -> Result<PathBuf, Failure> {
     match path.canonicalize() {
         Ok(real) if real.is_dir() => Ok(real),
         Ok(_) => Err(Failure::invalid_option(format!("{role}, {}, is not a folder", path.display()))),

@@ -193,7 +193,7 @@ fn unreadable(name: &str, error: &io::Error) -> Failure {
 }
 
 /// A JSON file that need not exist.
-pub(super) fn read_json<T: DeserializeOwned + Default>(path: &Path) -> Result<T, Failure> {
+pub fn read_json<T: DeserializeOwned + Default>(path: &Path) -> Result<T, Failure> {
     let name = path.display().to_string();
     deserialize(&read_if_present(path).map_err(|error| unreadable(&name, &error))?.unwrap_or_default(), &name)
 }

@@ -15,8 +15,6 @@ use crate::{
 
 pub(super) const QUESTION_TOOL: &str = "AskUserQuestion";
 const MAX_SUBJECT_BYTES: usize = 200;
-/// Rows that start so are in the user's role, but were written by helmline.
-const NOTES: [&str; 3] = ["<system-note>", "[Request interrupted", "[Request stopped"];
 
 pub(super) fn file_of(input: &Value) -> &Path {
     ["file_path", "notebook_path"].into_iter().find_map(|key| input[key].as_str()).unwrap_or_default().as_ref()

@@ -1,15 +1,14 @@
 //! Changes that a host makes to the permissions: applying them, and saving them in a settings file.
 
-use std::{fs, io};
+use std::io;
 
 use serde_json::{Map, Value};
 
 use super::{Policy, path::real_path, rule::Rule};
 use crate::{
     config::{RuleText, settings_path},
-    process::files,
+    process::{files::Readers, json_file},
     protocol::{Destination, Failure, PermissionChange, PermissionUpdate, RuleValue},
-    support::{json, text},
 };
 
 /// All of the update applies, or none.
@@ -56,24 +55,12 @@ pub fn apply(policy: &mut Policy, update: &PermissionUpdate) -> Result<(), Failu
 pub fn save(policy: &Policy, update: &PermissionUpdate) -> io::Result<()> {
     let Some(path) = settings_path(update.destination, &policy.cwd, &policy.home) else { return Ok(()) };
     let real = real_path(&path)?;
-    if update.destination == Destination::UserSettings {
-        files::create_private_folder(&policy.home)?;
-    } else if !real.starts_with(&policy.cwd) {
+    let is_users = update.destination == Destination::UserSettings;
+    if !is_users && !real.starts_with(&policy.cwd) {
         return Err(io::Error::other(format!("{} leads outside the workspace", path.display())));
     }
-    let folder = real.parent().ok_or(io::ErrorKind::IsADirectory)?;
-    fs::create_dir_all(folder)?;
-    // The file is replaced, so the lock is on its folder.
-    let lock = fs::File::open(folder)?;
-    lock.lock()?;
-    let stored = if real.exists() { text::decode(&fs::read(&real)?).into_owned() } else { String::new() };
-    let mut settings: Map<String, Value> = if stored.trim().is_empty() { Map::new() } else { json::parse(&stored)? };
-    let permissions = settings.entry("permissions").or_insert_with(|| Map::new().into());
-    change(
-        permissions.as_object_mut().ok_or_else(|| io::Error::other("permissions is not an object"))?,
-        &update.change,
-    )?;
-    files::replace(&real, format!("{:#}\n", Value::from(settings)).as_bytes(), || Ok(()))
+    let readers = if is_users { Readers::UserIfNew } else { Readers::Usual };
+    json_file::edit(&real, readers, |settings| change(json_file::object_at(settings, "permissions")?, &update.change))
 }
 
 fn change(permissions: &mut Map<String, Value>, change: &PermissionChange) -> io::Result<()> {

@@ -1,13 +1,41 @@
 //! File operations whose details differ between systems.
 
 use std::{
-    fs::{self, DirBuilder, File, Metadata, OpenOptions, Permissions},
+    fs::{self, DirBuilder, File, Metadata, OpenOptions, Permissions, TryLockError},
     io::{self, Write},
     os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt, fchown},
     path::Path,
+    time::{Duration, Instant},
 };
 
 use rustix::fs::OFlags;
+
+const LOCK_LIMIT: Duration = Duration::from_secs(60);
+
+/// Who may read a file that is written.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Readers {
+    /// As before, or for a new file as the umask says.
+    Usual,
+    /// As before, or for a new file the user alone.
+    UserIfNew,
+    User,
+}
+
+/// Makes the folder if need be, and holds its lock until the result is dropped. A file that gets replaced cannot
+/// carry a lock of its own.
+pub fn lock_folder(path: &Path) -> io::Result<File> {
+    fs::create_dir_all(path)?;
+    let (folder, deadline) = (File::open(path)?, Instant::now() + LOCK_LIMIT);
+    loop {
+        match folder.try_lock() {
+            Ok(()) => return Ok(folder),
+            Err(TryLockError::Error(error)) => return Err(error),
+            Err(_) if Instant::now() < deadline => std::thread::sleep(Duration::from_millis(5)),
+            Err(_) => return Err(io::Error::other(format!("another process has locked {} for 60 s", path.display()))),
+        }
+    }
+}
 
 /// Makes a folder and its parents, open to the user alone.
 pub fn create_private_folder(path: &Path) -> io::Result<()> {
@@ -19,6 +47,10 @@ pub fn private_file() -> OpenOptions {
     let mut options = OpenOptions::new();
     options.mode(0o600);
     options
+}
+
+pub fn is_private(metadata: &Metadata) -> bool {
+    metadata.mode() & 0o077 == 0
 }
 
 /// Opens a file to read, and refuses what could block or never end: a pipe, a device or a folder.
@@ -36,13 +68,22 @@ pub fn open_regular(path: &Path) -> io::Result<(File, Metadata)> {
 /// and extended attributes. `path` must be a real path: a link would be replaced, not followed.
 /// `last_check` runs when only the rename is left, and can still call the change off.
 pub fn replace(path: &Path, contents: &[u8], last_check: impl FnOnce() -> io::Result<()>) -> io::Result<()> {
+    replace_as(path, contents, Readers::Usual, last_check)
+}
+
+pub fn replace_as(
+    path: &Path,
+    contents: &[u8],
+    readers: Readers,
+    last_check: impl FnOnce() -> io::Result<()>,
+) -> io::Result<()> {
     let folder = path.parent().ok_or(io::ErrorKind::IsADirectory)?;
-    let old = fs::metadata(path).ok();
+    let old = fs::metadata(path).ok().filter(|_| readers != Readers::User);
     if old.as_ref().is_some_and(|old| old.permissions().readonly()) {
         return Err(io::Error::new(io::ErrorKind::PermissionDenied, "the file is read-only"));
     }
     fs::create_dir_all(folder)?;
-    let mode = if old.is_some() { 0o600 } else { 0o666 };
+    let mode = if old.is_some() || readers != Readers::Usual { 0o600 } else { 0o666 };
     let mut draft =
         tempfile::Builder::new().prefix(".helmline-").permissions(Permissions::from_mode(mode)).tempfile_in(folder)?;
     draft.write_all(contents)?;

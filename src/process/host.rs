@@ -24,6 +24,11 @@ pub fn guard_memory() {
     }
 }
 
+/// Runs `command` in place of this process. It returns only if that fails.
+pub fn replace_process(command: &mut std::process::Command) -> io::Error {
+    std::os::unix::process::CommandExt::exec(command)
+}
+
 /// The soft limit on descriptors as it was before we raised it. Some programs fail with a high one.
 pub(super) static INHERITED_DESCRIPTOR_LIMIT: OnceLock<u64> = OnceLock::new();
 

@@ -3,6 +3,7 @@
 mod child;
 pub mod files;
 pub mod host;
+pub mod json_file;
 pub mod keeper;
 mod link;
 mod pipes;

@@ -105,6 +105,15 @@ pub struct HttpProvider {
 }
 
 impl HttpProvider {
+    /// Tries the endpoint and the key with a request that costs nothing.
+    pub async fn list_models(&self, route: &Route<'_>) -> Result<(), Failure> {
+        let path = route.wire().files_path().replace("files", "models");
+        self.send(route, (Method::GET, &path), 2 * CONNECT_LIMIT, |get| get)
+            .await
+            .map(drop)
+            .map_err(|error| error.failure)
+    }
+
     async fn send(
         &self,
         route: &Route<'_>,

@@ -35,6 +35,14 @@ impl Shared {
             databases: Databases::default(),
         }
     }
+
+    /// The store that `config` names. Its URL becomes a secret of the session.
+    pub fn store(&self, config: &mut Config) -> Result<Arc<dyn Store>, Failure> {
+        match config.session_store.take() {
+            Some(url) => self.databases.store(&url, &mut config.env),
+            None => Ok(Arc::new(FileStore::new(&config.home))),
+        }
+    }
 }
 
 /// A program that uses the library may replace any of these before it opens the session.
@@ -95,10 +103,7 @@ impl Parts {
         let output = output.map_err(|why| Failure::invalid_option(format!("--json-schema {why}")))?.map(Arc::new);
         tools.extend(output.clone().map(|output| output as Arc<dyn Tool>));
         notices.extend(policy.unknown_tools().map(|name| format!("a rule names {name}, but there is no such tool")));
-        let store = match config.session_store.take() {
-            Some(url) => shared.databases.store(&url, &mut config.env)?,
-            None => Arc::new(FileStore::new(&config.home)),
-        };
+        let store = shared.store(&mut config)?;
         Ok(Self {
             config,
             policy,

@@ -36,7 +36,8 @@ pub async fn to_resume(store: &dyn Store, cwd: &Path, wanted: &str) -> Result<St
     Err(Failure::new(ErrorCode::SessionElsewhere, message))
 }
 
-async fn named(store: &dyn Store, cwd: &Path, wanted: &str) -> Result<Stored, Failure> {
+/// The same, wherever it belongs.
+pub async fn named(store: &dyn Store, cwd: &Path, wanted: &str) -> Result<Stored, Failure> {
     let (wanted, whole_id) = (wanted.trim(), Uuid::try_parse(wanted.trim()).ok());
     let could_start_an_id = !wanted.is_empty() && wanted.chars().all(|c| c.is_ascii_hexdigit() || c == '-');
     let filters = match whole_id {

@@ -5,6 +5,7 @@ pub mod lookup;
 mod memory;
 pub mod messages;
 mod postgres;
+mod pull_request;
 mod restore;
 mod row;
 mod transcript;
@@ -18,6 +19,7 @@ use async_trait::async_trait;
 pub use file::FileStore;
 pub use memory::MemoryJournal;
 pub use postgres::Databases;
+pub use pull_request::PullRequest;
 pub use restore::{Restored, restore, restore_subagent};
 pub use row::{Checkpoint, Compaction, ContentHash, Entry, EpochStart, OwnRow, PipelineProgress, RowWriter};
 pub use transcript::{Transcript, is_own_note};
@@ -110,6 +112,8 @@ pub enum Filter {
     Used,
     IdPrefix(String),
     Name(String),
+    /// Those with this text in a row. It reads whole journals.
+    Holding(String),
 }
 
 /// In `store`, or in memory if the session is not to last.

@@ -205,10 +205,7 @@ impl<'a> Transcript<'a> {
     pub fn copy_as(&self, old_id: Uuid, new_id: Uuid) -> Vec<u8> {
         let [old, new] = [old_id, new_id].map(|id| format!("\"sessionId\":\"{id}\""));
         let stays = |row: &Row| matches!(row.kind, Kind::HelmlineSpend | Kind::CustomTitle) && old_id != new_id;
-        let copied = self
-            .rows
-            .iter()
-            .filter(|row| row.kind != Kind::HelmlineJournal && !stays(row));
+        let copied = self.rows.iter().filter(|row| row.kind != Kind::HelmlineJournal && !stays(row));
         copied
             .flat_map(|row| [Cow::from(row.line.replacen(&old, &new, 1)), "\n".into()])
             .collect::<String>()

@@ -2,7 +2,7 @@
 
 use std::{io::Write, sync::Arc, time::Duration};
 
-use super::{Task, TaskEnd, TaskLabel, ToolContext, ToolError, shell::DISCARD_PAUSE};
+use super::{Task, TaskEnd, TaskLabel, ToolContext, ToolError, pull_requests, shell::DISCARD_PAUSE};
 use crate::{
     process::{Child, Keepers, Pipes, files},
     protocol::{TaskKind, TaskStatus},
@@ -28,8 +28,12 @@ pub(super) async fn start(
     let (call_id, description, keepers) =
         (context.call_id.clone(), description.into(), workspace.shell.keepers.clone());
     let label = TaskLabel { id, kind: TaskKind::LocalBash, call_id, description, log, is_backgrounded: true };
-    Ok(workspace.start_task(label, |task| {
-        Watcher { task, pipes, log: Arc::new(file), logged: 0, chunk: Vec::new() }.watch(child, limit, keepers)
+    let (command, journal) = (command.to_owned(), context.journal.clone());
+    Ok(workspace.start_task(label, async move |task: Arc<Task>| {
+        let watcher = Watcher { task: task.clone(), pipes, log: Arc::new(file), logged: 0, chunk: Vec::new() };
+        let end = watcher.watch(child, limit, keepers).await;
+        pull_requests::link_from_log(&command, &task.label.log, &*journal).await;
+        end
     }))
 }
 

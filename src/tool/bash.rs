@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{
-    Tool, ToolContext, ToolError, ToolOutput, background, parse_input,
+    Tool, ToolContext, ToolError, ToolOutput, background, parse_input, pull_requests,
     shell::{Ending, Finished},
     spec_for,
 };
@@ -87,6 +87,7 @@ impl Tool for Bash {
         let timeout_ms = timeout_ms.unwrap_or(DEFAULT_TIMEOUT_MS);
         let finished = shell.run(&input.command, Duration::from_millis(timeout_ms), &context).await;
         let Finished { stdout, stderr, ending } = finished.map_err(|error| format!("The command failed: {error}."))?;
+        pull_requests::link(&input.command, &stdout, &*context.journal).await;
         let problem = match ending {
             Ending::Exited(0) => String::new(),
             Ending::Exited(code) => format!("Exit code {code}"),

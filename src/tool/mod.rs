@@ -13,6 +13,7 @@ mod glob;
 mod grep;
 mod notebook_edit;
 mod plan_mode;
+mod pull_requests;
 mod read;
 mod seen;
 mod shell;

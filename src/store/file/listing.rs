@@ -64,14 +64,20 @@ pub(super) fn search(projects: &Path, query: &Query) -> io::Result<Vec<Stored>> 
     let is_wanted = |info: &SessionInfo| match &query.filter {
         Filter::Name(name) => info.name.as_ref().is_some_and(|known| known.to_lowercase() == name.to_lowercase()),
         Filter::Used => info.created_at.is_some(),
-        Filter::All | Filter::IdPrefix(_) => true,
+        Filter::All | Filter::IdPrefix(_) | Filter::Holding(_) => true,
     };
     // `/a/b-c` and `/a/b/c` have the same key.
     let belongs = |info: &SessionInfo| match (&query.cwd, info.cwd.as_deref().map(Path::new)) {
         (Some(wanted), Some(own)) if wanted != own && workspace_key(wanted) == workspace_key(own) => !own.exists(),
         _ => true,
     };
-    let described = candidates.into_iter().map(Candidate::describe);
+    let may_hold = |candidate: &Candidate| match &query.filter {
+        Filter::Holding(text) => {
+            fs::read(&candidate.path).is_ok_and(|rows| memchr::memmem::find(&rows, text.as_bytes()).is_some())
+        }
+        _ => true,
+    };
+    let described = candidates.into_iter().filter(may_hold).map(Candidate::describe);
     Ok(described.filter(|session| is_wanted(&session.info) && belongs(&session.info)).take(query.limit).collect())
 }
 

@@ -19,6 +19,7 @@ const SEARCH: &str = "
         AND ($4 IS NULL OR lowercase_name = $4)
         AND (NOT $5 OR created_ms IS NOT NULL)
         AND ($6 IS NULL OR (used_us, id) < ($6, $7))
+        AND ($9 IS NULL OR EXISTS (SELECT FROM helmline_rows WHERE session = id AND agent = '' AND position($9 IN lines) > 0))
     ORDER BY used_us DESC, id DESC
     LIMIT $8";
 
@@ -31,6 +32,7 @@ pub(super) async fn search(pool: &Pool, query: Query) -> Result<Vec<Stored>, Fai
     let completed = |end: Uuid| Uuid::try_parse(&[prefix, end.to_string().get(prefix.len()..)?].concat()).ok();
     let Some((lowest, highest)) = completed(Uuid::nil()).zip(completed(Uuid::max())) else { return Ok(Vec::new()) };
     let name = if let Filter::Name(name) = &query.filter { Some(name.to_lowercase().into_bytes()) } else { None };
+    let held = if let Filter::Holding(text) = &query.filter { Some(text.as_bytes()) } else { None };
     let (after_time, after_id) = query.after.as_deref().map(read_cursor).transpose()?.unzip();
     let parameters: Parameters = &[
         (&lowest, Type::UUID),
@@ -41,6 +43,7 @@ pub(super) async fn search(pool: &Pool, query: Query) -> Result<Vec<Stored>, Fai
         (&after_time, Type::INT8),
         (&after_id, Type::UUID),
         (&i64::try_from(query.limit).ok(), Type::INT8),
+        (&held, Type::BYTEA),
     ];
     pool.run(SEARCH, parameters).await?.iter().map(describe).collect::<Result<_, _>>().map_err(from_driver)
 }

@@ -8,7 +8,7 @@ use serde_json::Value;
 type Verdict = Result<(), String>;
 
 pub fn check(path: &str, body: &Value) -> Verdict {
-    if path.starts_with("/v1/files/") {
+    if path.starts_with("/v1/files/") || path == "/v1/models" {
         return Ok(());
     }
     require(body["stream"] == true && body["model"].is_string(), "the body is not a streaming request")?;

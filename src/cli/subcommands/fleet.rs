@@ -10,8 +10,12 @@ use std::{
 
 use serde_json::json;
 
-use super::{on_runtime, print_line, say};
 use crate::{
+    cli::{
+        console::{self, say},
+        on_runtime,
+        session_flags::SessionFlags,
+    },
     config::{self, Config, Start},
     frontend::{
         http::{self, token::Token},
@@ -26,11 +30,10 @@ use crate::{
     support::text,
 };
 
-pub(super) const NAMES: [&str; 5] = ["call", "list", "status", "cleanup", "server"];
 const MAX_MESSAGE_BYTES: usize = 64 << 20;
 
 #[derive(Debug, clap::Subcommand)]
-pub(super) enum Command {
+pub(in crate::cli) enum Command {
     /// Send a message to a named agent, which is made on first use and remembers
     Call {
         /// Any one line of text
@@ -47,28 +50,43 @@ pub(super) enum Command {
         /// What the reply holds: the final answer; all text and tool calls; or thinking and tool results too
         #[arg(long, value_enum, default_value_t, value_name = "LEVEL")]
         verbosity: Detail,
+        #[command(flatten)]
+        session: SessionFlags,
     },
     /// List the workspace's named agents
-    List,
+    List(SessionFlags),
     /// Describe a named agent
     Status {
+        /// The agent
         #[arg(value_name = "NAME")]
         agent_name: String,
+        #[command(flatten)]
+        session: SessionFlags,
     },
     /// Delete a named agent, with its history
     Cleanup {
+        /// The agent
         #[arg(value_name = "NAME", required_unless_present = "all", conflicts_with = "all")]
         agent_name: Option<String>,
         /// Every agent of the workspace that call or server made
         #[arg(long)]
         all: bool,
+        #[command(flatten)]
+        session: SessionFlags,
     },
     /// Serve the named agents over HTTP
-    Server(Server),
+    Server {
+        #[command(flatten)]
+        server: Server,
+        #[command(flatten)]
+        session: SessionFlags,
+    },
 }
 
 #[derive(Debug, clap::Args)]
-pub(super) struct Server {
+#[command(next_help_heading = "Server")]
+#[group(skip)]
+pub(in crate::cli) struct Server {
     /// The address to listen on
     #[arg(long, default_value = "127.0.0.1")]
     host: String,
@@ -92,27 +110,30 @@ pub(super) struct Server {
     close_after: u32,
 }
 
-pub(super) fn run(command: &Command, options: Options, shared: Shared) -> Result<u8, Failure> {
-    let operation = match command {
-        Command::Server(server) => return serve(server, options, shared),
-        Command::Call { agent_name, message, fork, fork_name, verbosity } => content_of(message).map(|message| {
-            Operation::Call(CallRequest {
+pub(super) fn run(command: &Command) -> Result<u8, Failure> {
+    let (session, operation) = match command {
+        Command::Server { server, session } => return session.run(|options, shared| serve(server, options, shared)),
+        Command::Call { agent_name, message, fork, fork_name, verbosity, session } => {
+            let request = content_of(message).map(|message| CallRequest {
                 name: agent_name.clone(),
                 message,
                 fork: *fork,
                 fork_name: fork_name.clone(),
                 verbosity: *verbosity,
                 stream: false,
-            })
-        }),
-        Command::List => Ok(Operation::List),
-        Command::Status { agent_name } => Ok(Operation::Status(agent_name.clone())),
-        Command::Cleanup { agent_name, all } => {
-            Ok(Operation::Cleanup(CleanupRequest { name: agent_name.clone(), all: *all }))
+            });
+            (session, request.map(Operation::Call))
+        }
+        Command::List(session) => (session, Ok(Operation::List)),
+        Command::Status { agent_name, session } => (session, Ok(Operation::Status(agent_name.clone()))),
+        Command::Cleanup { agent_name, all, session } => {
+            (session, Ok(Operation::Cleanup(CleanupRequest { name: agent_name.clone(), all: *all })))
         }
     };
-    let setup = operation.and_then(|operation| Ok((for_one_operation(options, shared)?, operation)));
-    on_runtime(command::run(setup, matches!(command, Command::Call { .. })))
+    session.run(|options, shared| {
+        let setup = operation.and_then(|operation| Ok((for_one_operation(options, shared)?, operation)));
+        on_runtime(command::run(setup, matches!(command, Command::Call { .. })))
+    })
 }
 
 fn for_one_operation(options: Options, shared: Shared) -> Result<Arc<Fleet>, Failure> {
@@ -160,7 +181,7 @@ fn serve(server: &Server, mut options: Options, mut shared: Shared) -> Result<u8
         let token_file = token.file.as_ref().map(path::absolute).transpose()?.map(|file| file.display().to_string());
         let whereabouts = format!("{}\n", json!({"url": format!("http://{address}"), "token_file": token_file}));
         // A server is of use with no stdout, too.
-        http::run(listener, fleet, token, || drop(print_line(&whereabouts))).await
+        http::run(listener, fleet, token, || drop(console::print(&whereabouts))).await
     })
 }
 

@@ -1,10 +1,18 @@
 //! `helmline auth`: storing, listing and removing API keys.
 
-use std::io::{self, IsTerminal};
+use std::{
+    io::{self, IsTerminal},
+    path::Path,
+};
 
+use serde_json::{Map, Value};
+
+use super::config_file::ConfigFile;
 use crate::{
+    cli::console,
     config::{self, Environment, credentials},
     frontend::exit,
+    process::files::Readers,
     protocol::{ErrorCode, Failure},
     provider::vendors::{self, VENDORS},
     support::text,
@@ -13,7 +21,7 @@ use crate::{
 const MAX_KEY_BYTES: usize = 16 << 10;
 
 #[derive(Debug, clap::Subcommand)]
-pub(super) enum Auth {
+pub(in crate::cli) enum Command {
     /// Store a key, which is read from stdin
     Login(Which),
     /// Show where each provider's key comes from; exits 3 if there is none
@@ -23,32 +31,39 @@ pub(super) enum Auth {
 }
 
 #[derive(Debug, clap::Args)]
-pub(super) struct Which {
+pub(in crate::cli) struct Which {
     /// Whose key it is
     #[arg(long, value_name = "NAME")]
     provider: String,
 }
 
-/// Returns what to print, and the exit code.
-pub(super) fn run(command: &Auth, env: &Environment) -> Result<(String, u8), Failure> {
+pub(super) fn run(command: &Command, env: &Environment) -> Result<u8, Failure> {
     let home = config::home_folder(env)?;
-    let report = match command {
-        Auth::Login(Which { provider }) => {
+    let stored = credentials::load(&home)?;
+    match command {
+        Command::Login(Which { provider }) => {
             let name = vendors::named(provider)?.name;
             let key = read_key(name)?;
-            credentials::change(&home, |keys| keys.insert(name.into(), key))?;
-            format!("Stored the key for {name} in {}. It has not been tried yet.\n", credentials::path(&home).display())
+            change(&home, |keys| keys.insert(name.into(), key.into()))?;
+            let path = credentials::path(&home);
+            console::print(&format!("Stored the key for {name} in {}. `helmline doctor` tries it.\n", path.display()))
         }
-        Auth::Logout(Which { provider }) => {
+        Command::Logout(Which { provider }) => {
             let name = vendors::named(provider)?.name;
-            match credentials::change(&home, |keys| keys.remove(name))? {
+            console::print(&match change(&home, |keys| keys.shift_remove(name))? {
                 Some(_) => format!("Removed the stored key for {name}.\n"),
                 None => format!("No key was stored for {name}.\n"),
-            }
+            })
         }
-        Auth::Status => return Ok(status(&env.with_stored_keys(credentials::load(&home)?))),
-    };
-    Ok((report, exit::SUCCESS))
+        Command::Status => {
+            let (report, code) = status(&env.with_stored_keys(stored));
+            console::print(&report).map(|_| code)
+        }
+    }
+}
+
+fn change<T>(home: &Path, edit: impl FnOnce(&mut Map<String, Value>) -> T) -> Result<T, Failure> {
+    ConfigFile::of_user(credentials::path(home), Readers::User).edit(|keys| Ok(edit(keys)))
 }
 
 fn status(env: &Environment) -> (String, u8) {
