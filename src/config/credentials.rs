@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::settings::read_if_present;
+use super::files::read_if_present;
 use crate::protocol::Failure;
 
 pub type StoredKeys = BTreeMap<String, String>;

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value};
 
-use super::settings;
+use super::files;
 use crate::{
     protocol::{Failure, Options},
     support::text,
@@ -56,10 +56,10 @@ pub fn inline_files(options: &mut Options) -> Result<(), Failure> {
         options.system_prompt = Some(prompt);
     }
     options.pipeline = options.pipeline.take().map(super::pipeline::inline).transpose()?;
-    options.settings = options.settings.take().map(settings::inline).transpose()?;
-    options.managed_settings = options.managed_settings.take().map(settings::inline).transpose()?;
+    options.settings = options.settings.take().map(files::inline).transpose()?;
+    options.managed_settings = options.managed_settings.take().map(files::inline).transpose()?;
     options.mcp_config.iter_mut().flatten().try_for_each(|given| {
-        *given = settings::inline(std::mem::take(given))?;
+        *given = files::inline(std::mem::take(given))?;
         Ok(())
     })
 }

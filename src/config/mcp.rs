@@ -10,7 +10,8 @@ use serde_json::{Map, Value};
 
 use super::{
     Discovery, Environment, Plugin,
-    settings::{Layer, deserialize, json_or_file, read_json},
+    files::{deserialize, json_or_file, read_json},
+    settings::Layer,
     untrusted_notice,
 };
 use crate::protocol::{Failure, McpScope, McpServerConfig, McpServers, Options};

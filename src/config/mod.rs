@@ -5,6 +5,7 @@ pub mod credentials;
 mod discovery;
 mod environment;
 mod extensions;
+mod files;
 mod hooks;
 mod layers;
 mod lists;
@@ -28,6 +29,7 @@ use std::{
 pub use discovery::Discovery;
 pub use environment::Environment;
 pub use extensions::Extensions;
+pub use files::read_json;
 pub use hooks::{CommandHook, HookFolders};
 pub use layers::{inline_files, overlay};
 pub use lists::split_list;
@@ -36,7 +38,7 @@ pub use model_facts::{ModelFacts, Prices};
 pub use permissions::{PermissionConfig, RuleText};
 pub use plugins::Plugin;
 use profiles::UserConfig;
-pub use settings::{no_effect_notice, read_json, settings_path, untrusted_notice};
+pub use settings::{no_effect_notice, settings_path, untrusted_notice};
 pub use start::{Resume, Start, checked_name, choose_a_session, without_session_choice};
 use uuid::Uuid;
 

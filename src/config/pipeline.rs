@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::settings::is_json;
+use super::files::is_json;
 use crate::{
     protocol::{Failure, Options, PipelinePlan},
     support::text,

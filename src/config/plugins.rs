@@ -6,10 +6,11 @@ use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
 
 use super::{
-    CommandHook, HookFolders, hooks,
+    CommandHook, HookFolders,
+    files::{deserialize, read_json},
+    hooks,
     mcp::ServerFile,
     real_folder,
-    settings::{deserialize, read_json},
 };
 use crate::protocol::{Failure, McpServers};
 

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, num::NonZero, path::Path};
 
 use serde::Deserialize;
 
-use super::{ModelFacts, settings::read_if_present};
+use super::{ModelFacts, files::read_if_present};
 use crate::protocol::{ApiKind, Effort, Failure, Options};
 
 #[derive(Debug, Default, Deserialize)]

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::settings::read_if_present;
+use super::files::read_if_present;
 
 pub fn path(home: &Path) -> PathBuf {
     home.join("trusted-folders")

@@ -16,8 +16,6 @@ use crate::{
 
 const MAX_WAITING: usize = 256;
 const TIME_LIMIT: Duration = Duration::from_secs(60);
-const DEFAULT_PAGE: usize = 50;
-const MAX_PAGE: usize = 500;
 
 #[derive(Default)]
 pub(super) struct Chores {
@@ -69,7 +67,6 @@ async fn after(chore: Option<CancellationToken>) {
 
 async fn serve(agent: &Agent, request: StoreRequest, model: String) -> Outcome {
     let (store, journal) = (&agent.commons.store, agent.journal());
-    let page_size = |limit: Option<usize>| limit.unwrap_or(DEFAULT_PAGE).clamp(1, MAX_PAGE);
     // `None` is this session, which may not be in the store yet.
     let other = async |id: Option<Uuid>| match id.filter(|id| *id != journal.session_id()) {
         Some(id) => lookup::by_id(&**store, &agent.config.cwd, id).await.map(Some),
@@ -80,10 +77,9 @@ async fn serve(agent: &Agent, request: StoreRequest, model: String) -> Outcome {
             let cwd = cwd
                 .map(PathBuf::from)
                 .map_or_else(|| agent.config.cwd.clone(), |cwd| cwd.canonicalize().unwrap_or(cwd));
-            let (cwd, limit) = ((!all_workspaces).then_some(cwd), page_size(limit));
-            let mut found = store.search(Query { cwd, filter: Filter::All, after: cursor, limit: limit + 1 }).await?;
-            let next_cursor = (found.len() > limit).then(|| found[limit - 1].cursor.clone());
-            found.truncate(limit);
+            let (cwd, limit) = ((!all_workspaces).then_some(cwd), lookup::page_size(limit));
+            let query = Query { cwd, filter: Filter::All, after: cursor, limit };
+            let (found, next_cursor) = lookup::page(&**store, query).await?;
             return Ok(ControlReply::Sessions(SessionPage {
                 sessions: found.into_iter().map(|Stored { info, .. }| info).collect(),
                 next_cursor,
@@ -94,7 +90,7 @@ async fn serve(agent: &Agent, request: StoreRequest, model: String) -> Outcome {
                 Some(session) => store.read(&session).await?,
                 None => journal.read().await?,
             };
-            return blocking(move || messages::page(&rows, cursor.as_deref(), page_size(limit)))
+            return blocking(move || messages::page(&rows, cursor.as_deref(), lookup::page_size(limit)))
                 .await
                 .map(ControlReply::Messages);
         }

@@ -8,6 +8,22 @@ use super::{Filter, Query, Store, Stored};
 use crate::protocol::{ErrorCode, Failure, SessionInfo};
 
 const MAX_CANDIDATES: usize = 10;
+const DEFAULT_PAGE: usize = 50;
+pub const MAX_PAGE: usize = 500;
+
+pub fn page_size(wanted: Option<usize>) -> usize {
+    wanted.unwrap_or(DEFAULT_PAGE).clamp(1, MAX_PAGE)
+}
+
+/// What the query finds, and the cursor for more if there are more.
+pub async fn page(store: &dyn Store, query: Query) -> Result<(Vec<Stored>, Option<String>), Failure> {
+    let limit = query.limit;
+    let mut found = store.search(Query { limit: limit + 1, ..query }).await?;
+    let has_more = found.len() > limit;
+    found.truncate(limit);
+    let next = found.last().filter(|_| has_more).map(|last| last.cursor.clone());
+    Ok((found, next))
+}
 
 pub async fn latest(store: &dyn Store, cwd: &Path) -> Result<Stored, Failure> {
     let query = Query { cwd: Some(cwd.into()), filter: Filter::Used, after: None, limit: 1 };

@@ -92,7 +92,7 @@ fn agents_lists_what_agent_accepts() {
     let listed =
         case.run(&["agents", "--agents", r#"{"given": {"description": "From a flag", "prompt": "x"}}"#]).stdout;
     let lines: Vec<String> = listed.lines().map(|line| line.split_whitespace().collect::<Vec<_>>().join(" ")).collect();
-    for line in ["given inherit all From a flag", "tester (not trusted) haiku Read Runs \u{fffd}[2Jtests"] {
+    for line in ["given inherit all From a flag", "tester (not trusted) haiku Read Runs \\u{1b}[2Jtests"] {
         assert!(lines.contains(&line.into()), "{listed}");
     }
     assert_has(&listed, "Explore");

@@ -28,7 +28,6 @@ use crate::{
 };
 
 const MAX_SESSIONS: usize = 1000;
-const PAGE_SIZE: usize = 50;
 
 pub(super) struct Sessions {
     launch: Options,
@@ -112,9 +111,8 @@ impl Sessions {
 
     pub async fn list(&self, request: ListSessionsRequest) -> Result<ListSessionsResponse, Failure> {
         let real = request.cwd.as_ref().map(|cwd| cwd.canonicalize().unwrap_or_else(|_| cwd.clone()));
-        let query = Query { cwd: real, filter: Filter::Used, after: request.cursor, limit: PAGE_SIZE + 1 };
-        let found = self.store.search(query).await?;
-        let next_cursor = (found.len() > PAGE_SIZE).then(|| found[PAGE_SIZE - 1].cursor.clone());
+        let query = Query { cwd: real, filter: Filter::Used, after: request.cursor, limit: lookup::page_size(None) };
+        let (found, next_cursor) = lookup::page(&*self.store, query).await?;
         let listed = |Stored { info, .. }| {
             let cwd = request.cwd.clone().or(info.cwd.map(PathBuf::from))?;
             let used = jiff::Timestamp::from_millisecond(info.last_modified).ok().map(|time| time.to_string());
@@ -124,8 +122,7 @@ impl Sessions {
                     .updated_at(used),
             )
         };
-        Ok(ListSessionsResponse::new(found.into_iter().take(PAGE_SIZE).filter_map(listed).collect())
-            .next_cursor(next_cursor))
+        Ok(ListSessionsResponse::new(found.into_iter().filter_map(listed).collect()).next_cursor(next_cursor))
     }
 
     /// To delete one that is gone already is no failure.

@@ -17,7 +17,7 @@ use super::Status;
 use crate::{
     config::checked_name,
     protocol::{ErrorCode, Failure, MessagePage},
-    store::{Filter, Query, Store, Stored, Transcript, messages},
+    store::{Filter, Query, Store, Stored, Transcript, lookup, messages},
     support::{json, task::blocking, text},
 };
 
@@ -94,10 +94,8 @@ impl Directory {
         limit: usize,
     ) -> Result<(Vec<Stored>, Option<String>), Failure> {
         let filter = if reach == Reach::Agents { Filter::IdPrefix(format!("{MARK:08x}")) } else { Filter::All };
-        let mut found = self.search(filter, after, limit + 1).await?;
-        let has_more = found.len() > limit;
-        found.truncate(limit);
-        let next = found.last().filter(|_| has_more).map(|last| last.cursor.clone());
+        let query = Query { cwd: Some(self.cwd.clone()), filter, after, limit };
+        let (mut found, next) = lookup::page(&*self.store, query).await?;
         found.retain(|Stored { info, .. }| {
             is_marked(info.session_id) || reach == Reach::AllNamed && info.name.is_some()
         });

@@ -21,11 +21,12 @@ use crate::{
     config::{Config, Resume, Start},
     protocol::{Empty, ErrorCode, Failure, MessagePage, SessionState},
     session::{Parts, Shared, check_prompt},
-    store::Stored,
+    store::{
+        Stored,
+        lookup::{MAX_PAGE, page_size},
+    },
 };
 
-const DEFAULT_PAGE: usize = 50;
-const MAX_PAGE: usize = 500;
 /// Leaves room for a fork's suffix.
 const FORK_STEM_BYTES: usize = 200;
 
@@ -302,10 +303,6 @@ fn make_room(open: &HashMap<Uuid, Live>, limit: usize) -> Result<(), Failure> {
     let message = format!("{limit} agents are at work already, which is the limit that --max-sessions sets");
     let oldest = idle.min_by_key(|(since, _)| *since).filter(|(_, live)| live.close_unless_running());
     oldest.map(drop).ok_or_else(|| Failure::new(ErrorCode::TooManySessions, message))
-}
-
-fn page_size(limit: Option<usize>) -> usize {
-    limit.unwrap_or(DEFAULT_PAGE).clamp(1, MAX_PAGE)
 }
 
 fn in_a_turn(name: &Name) -> Failure {

@@ -47,7 +47,8 @@ fn gather(options: Options, env: &Environment) -> Result<Vec<Listed>, Failure> {
     let Config { discovery, extensions, .. } = Config::resolve(options, env)?;
     let listed = |(name, entry): (String, mcp::ServerEntry)| Listed {
         name,
-        scope: format!("{:?}", entry.scope).to_lowercase(),
+        scope: format!("{:?}{}", entry.scope, if entry.config.disabled == Some(true) { ", disabled" } else { "" })
+            .to_lowercase(),
         server: entry.config,
     };
     let mut all: Vec<Listed> = extensions.servers.into_iter().map(listed).collect();
