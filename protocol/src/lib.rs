@@ -50,6 +50,14 @@ pub struct Routed<F> {
     pub channel: Option<String>,
 }
 
+impl Routed<OutputFrame> {
+    /// Not generic, so that it is compiled with this crate, for speed.
+    #[inline(never)]
+    pub fn write_json(&self, out: &mut Vec<u8>) -> serde_json::Result<()> {
+        serde_json::to_writer(out, self)
+    }
+}
+
 /// helmline's stream-json protocol: one JSON object a line, each way.
 #[derive(JsonSchema)]
 #[schemars(rename = "HelmlineProtocol")]

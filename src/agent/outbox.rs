@@ -138,7 +138,12 @@ impl Drop for Pending<'_> {
 #[async_trait]
 impl Relay for Outbox {
     fn send(&self, events: Vec<Box<RawValue>>) {
-        let frame = |event| StreamEventFrame { event, parent_tool_use_id: None, stamp: self.stamp() };
+        let session_id = self.session_id();
+        let frame = |event| StreamEventFrame {
+            event,
+            parent_tool_use_id: None,
+            stamp: Stamp { uuid: Uuid::new_v4(), session_id },
+        };
         Outbox::send(self, Event::Stream(events.into_iter().map(frame).collect()));
     }
 

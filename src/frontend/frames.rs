@@ -11,6 +11,7 @@ use crate::{
 
 /// A session's turn waits while the host has this much of its output still to read.
 const SESSION_BACKLOG_BYTES: usize = 1 << 20;
+const USUAL_DELTA_BYTES: usize = 320;
 
 /// Writes the frames of one source: a session, or the replies to control requests.
 #[derive(Clone)]
@@ -35,9 +36,10 @@ impl FrameWriter {
     }
 
     pub fn write(&self, frames: impl IntoIterator<Item = OutputFrame>) {
-        let mut lines = Vec::with_capacity(1024);
+        let frames = frames.into_iter();
+        let mut lines = Vec::with_capacity(1024.max(frames.size_hint().0 * USUAL_DELTA_BYTES));
         for frame in frames {
-            json::write_line(&mut lines, &Routed { frame, channel: self.channel.clone() });
+            json::write_line_with(&mut lines, |out| Routed { frame, channel: self.channel.clone() }.write_json(out));
         }
         self.output.write(lines, &self.backlog);
     }

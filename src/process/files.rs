@@ -64,6 +64,11 @@ pub fn open_regular(path: &Path) -> io::Result<(File, Metadata)> {
     }
 }
 
+/// Where an open file really is. It takes one call, however long the path, and no link can be swapped meanwhile.
+pub fn real_path_of(file: &File) -> io::Result<std::path::PathBuf> {
+    std::fs::read_link(format!("/proc/self/fd/{}", std::os::fd::AsRawFd::as_raw_fd(file)))
+}
+
 /// Gives `path` new contents in one step, so that a crash leaves the old file or the new. It keeps its mode, owner
 /// and extended attributes. `path` must be a real path: a link would be replaced, not followed.
 /// `last_check` runs when only the rename is left, and can still call the change off.

@@ -69,7 +69,21 @@ impl Parts {
         Self::from_config(Config::resolve(options, &shared.env)?, shared)
     }
 
-    pub fn from_config(mut config: Config, shared: &Shared) -> Result<Self, Failure> {
+    pub fn from_config(config: Config, shared: &Shared) -> Result<Self, Failure> {
+        Self::with_library(config, shared, Library::discover)
+    }
+
+    /// Checks all but the agent, whose definition may still be to come, and so reads no skills.
+    pub fn check(mut config: Config, shared: &Shared) -> Result<(), Failure> {
+        config.extensions.agent = None;
+        Self::with_library(config, shared, |_, _| Library::default()).map(drop)
+    }
+
+    fn with_library(
+        mut config: Config,
+        shared: &Shared,
+        discover: fn(&Config, &Policy) -> Library,
+    ) -> Result<Self, Failure> {
         let mut notices = std::mem::take(&mut config.notices);
         notices.extend(crate::telemetry::notice(&shared.env, &config.env));
         if !routing::adopt_suggested_model(&mut config.model, &config.env) {
@@ -84,7 +98,7 @@ impl Parts {
             check_plan(plan, &policy)
                 .map_err(|why| Failure::invalid_option(format!("the pipeline cannot run: {why}")))?;
         }
-        let mut library = Library::discover(&config, &policy);
+        let mut library = discover(&config, &policy);
         let role = take_role(&library, &mut policy, &mut config)?;
         add_output_style(&library, &mut config);
         notices.extend([&mut library.notices, &mut config.notices].into_iter().flat_map(std::mem::take));

@@ -34,21 +34,26 @@ pub fn without_lone_surrogates(text: &str) -> Cow<'_, str> {
 
 /// Appends `value` to `out`.
 pub fn write(out: &mut Vec<u8>, value: &(impl Serialize + ?Sized)) {
-    // A `Vec` cannot fail, and every map that we write has string keys.
-    if let Err(error) = serde_json::to_writer(out, value) {
-        unreachable!("a value could not be written as JSON: {error}");
-    }
+    written(serde_json::to_writer(out, value));
+}
+
+/// A `Vec` cannot fail, and every map that we write has string keys.
+fn written<T>(outcome: serde_json::Result<T>) -> T {
+    outcome.unwrap_or_else(|error| unreachable!("a value could not be written as JSON: {error}"))
 }
 
 pub fn raw(value: &impl Serialize) -> Box<RawValue> {
-    serde_json::value::to_raw_value(value)
-        .unwrap_or_else(|error| unreachable!("a value could not be written as JSON: {error}"))
+    written(serde_json::value::to_raw_value(value))
 }
 
-/// Appends `value` as one line. U+2028 and U+2029 are escaped, since some line readers split at them.
 pub fn write_line(out: &mut Vec<u8>, value: &impl Serialize) {
+    write_line_with(out, |out| serde_json::to_writer(out, value));
+}
+
+/// Appends what `write` writes as one line. U+2028 and U+2029 are escaped, since some line readers split at them.
+pub fn write_line_with(out: &mut Vec<u8>, write: impl FnOnce(&mut Vec<u8>) -> serde_json::Result<()>) {
     let start = out.len();
-    write(out, value);
+    written(write(out));
     let line = &out[start..];
     let breaks_at = |at: usize| matches!(line[at..], [b'\n', ..] | [0xE2, 0x80, 0xA8 | 0xA9, ..]);
     if memchr::memchr2_iter(b'\n', 0xE2, line).any(breaks_at) {

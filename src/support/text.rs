@@ -9,7 +9,8 @@ pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
 
 /// Reads all of `source`, or fails as soon as it passes `limit` bytes.
 pub fn read_at_most(source: impl Read, limit: usize) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
+    // Most files then take one read.
+    let mut bytes = Vec::with_capacity(8 << 10);
     source.take(limit as u64 + 1).read_to_end(&mut bytes)?;
     if bytes.len() > limit {
         return Err(io::Error::new(io::ErrorKind::FileTooLarge, format!("it is over the limit of {}", size(limit))));

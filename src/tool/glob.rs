@@ -1,6 +1,6 @@
 //! Glob: find files by name.
 
-use std::{cmp::Reverse, collections::BinaryHeap, sync::LazyLock, time::SystemTime};
+use std::{cmp::Reverse, collections::BinaryHeap, ffi::OsString, sync::LazyLock, time::SystemTime};
 
 use async_trait::async_trait;
 use ignore::types::Types;
@@ -85,7 +85,13 @@ fn glob(input: &Input, context: &ToolContext) -> Result<ToolOutput, ToolError> {
             let key = Reverse(modified.unwrap_or(SystemTime::UNIX_EPOCH));
             let (total, newest) = &mut *found.lock();
             *total += 1;
-            newest.push((key, entry.path().as_os_str().to_owned()));
+            if newest.len() < MAX_FILES
+                || newest
+                    .peek()
+                    .is_some_and(|(time, path): &(_, OsString)| (&key, entry.path().as_os_str()) < (time, path))
+            {
+                newest.push((key, entry.path().as_os_str().to_owned()));
+            }
             if newest.len() > MAX_FILES {
                 newest.pop();
             }
@@ -93,7 +99,7 @@ fn glob(input: &Input, context: &ToolContext) -> Result<ToolOutput, ToolError> {
         }
     })?;
     let (total, newest) = found.into_inner();
-    let display = |(_, path): (_, std::ffi::OsString)| context.workspace.display(path.as_ref()).to_string();
+    let display = |(_, path): (_, OsString)| context.workspace.display(path.as_ref()).to_string();
     let names: Vec<String> = newest.into_sorted_vec().into_iter().map(display).collect();
     let listing = match total {
         0 => "No files match. Folders, and files that git ignores, are not listed.".into(),

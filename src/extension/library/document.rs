@@ -49,13 +49,16 @@ pub(super) struct Source {
 
 impl Source {
     pub fn read(&self) -> io::Result<Document> {
+        let (file, _) = files::open_regular(&self.path)?;
         if let Some(root) = &self.boundary
-            && !self.path.canonicalize()?.starts_with(root)
+            && !files::real_path_of(&file)?.starts_with(root)
         {
             return Err(io::Error::other("it leads out of a repository that is not trusted"));
         }
-        let bytes = text::read_at_most(files::open_regular(&self.path)?.0, MAX_FILE_BYTES)?;
-        Document::parse(&text::decode(&bytes).replace("\r\n", "\n")).map_err(io::Error::other)
+        let bytes = text::read_at_most(file, MAX_FILE_BYTES)?;
+        let text = text::decode(&bytes);
+        let text = if text.contains('\r') { text.replace("\r\n", "\n").into() } else { text };
+        Document::parse(&text).map_err(io::Error::other)
     }
 
     pub fn folder(&self) -> &Path {
@@ -66,12 +69,14 @@ impl Source {
 impl Document {
     fn parse(text: &str) -> Result<Self, String> {
         let is_fence = |line: &&str| line.trim_end() == "---";
-        let mut lines = text.trim_start().split_inclusive('\n').peekable();
-        if lines.next_if(is_fence).is_none() {
+        let text = text.trim_start();
+        let mut lines = text.split_inclusive('\n').peekable();
+        let Some(opening) = lines.next_if(is_fence) else {
             return Ok(Self { fields: Map::new(), body: text.trim().into() });
-        }
+        };
         let head: Vec<&str> = std::iter::from_fn(|| lines.next_if(|line| !is_fence(line))).collect();
-        lines.next().ok_or("its front matter has no closing ---")?;
+        let closing = lines.next().ok_or("its front matter has no closing ---")?;
+        let body_start = [opening, closing].iter().chain(&head).map(|line| line.len()).sum::<usize>();
         let fields = yaml(&head.concat()).or_else(|error| field_by_field(&head).ok_or(error))?;
         let mut fields: Fields = fields.into_iter().map(|(key, value)| (letters(&key), value)).collect();
         // YAML would cut `Fixes issue #5` short, and read `no` as false.
@@ -79,7 +84,7 @@ impl Document {
             let is_misread = value.contains(" #") || fields.get(&key).is_some_and(Value::is_boolean);
             fields.extend((is_misread && !value.starts_with(['"', '\'', '|', '>'])).then(|| (key, value.into())));
         }
-        Ok(Self { fields, body: lines.collect::<String>().trim().into() })
+        Ok(Self { fields, body: text[body_start..].trim().into() })
     }
 
     pub fn value(&self, key: &str) -> Option<&Value> {

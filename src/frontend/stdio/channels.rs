@@ -7,7 +7,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{host::Host, initialize::Setup};
 use crate::{
-    config,
+    config::{self, Config},
     event::{Command, Control, Responder},
     protocol::{ErrorCode, Failure, Options},
     provider::routing,
@@ -23,7 +23,7 @@ pub(super) struct Channels {
     launch: Options,
     url_owner: Option<&'static str>,
     /// What `launch` alone comes to. It is used once, by the default session.
-    launch_parts: Option<Parts>,
+    launch_config: Option<Config>,
     shared: Shared,
     host: Arc<Host>,
     slots: HashMap<Channel, Slot>,
@@ -48,13 +48,13 @@ struct Open {
 }
 
 impl Channels {
-    pub fn new(launch: Options, launch_parts: Parts, shared: Shared, host: Arc<Host>) -> Self {
+    pub fn new(launch: Options, launch_config: Config, shared: Shared, host: Arc<Host>) -> Self {
         // The launch's URL stays with its provider, whichever model a session picks, and so gets no other's key.
-        let url_owner = routing::url_owner(&launch_parts.config.model, &launch_parts.config.env);
+        let url_owner = routing::url_owner(&launch_config.model, &launch_config.env);
         Self {
             launch,
             url_owner,
-            launch_parts: Some(launch_parts),
+            launch_config: Some(launch_config),
             shared,
             host,
             slots: HashMap::new(),
@@ -144,7 +144,7 @@ impl Channels {
     /// Lets every session finish its prompts and close.
     pub async fn drain(&mut self) {
         // Flags that name a session are checked even if no frame came, so that the exit code is true.
-        if self.launch_parts.is_some() && self.slots.is_empty() && config::choose_a_session(&self.launch) {
+        if self.launch_config.is_some() && self.slots.is_empty() && config::choose_a_session(&self.launch) {
             self.send(None, Command::Drain).await;
         }
         self.send_to_all(|| Command::Drain).await;
@@ -184,9 +184,9 @@ impl Channels {
         if channel.is_some() || config::choose_a_session(options) {
             defaults = config::without_session_choice(defaults)?;
         }
-        let adds_nothing = channel.is_none() && *options == Options::default() && self.launch.agent.is_none();
-        let mut parts = match self.launch_parts.take_if(|_| adds_nothing) {
-            Some(parts) => parts,
+        let adds_nothing = channel.is_none() && *options == Options::default();
+        let mut parts = match self.launch_config.take_if(|_| adds_nothing) {
+            Some(config) => Parts::from_config(config, &self.shared)?,
             None => Parts::assemble(config::overlay(&defaults, options)?, &self.shared)?,
         };
         setup.add_to(&mut parts)?;

@@ -17,23 +17,24 @@ use super::{
     stop::{Order, Stop},
 };
 use crate::{
+    config::Config,
     event::{Command, Control, Prompt, PromptLabel, Responder},
     process::host::Blocking,
     protocol::{
         ControlReply, ControlResponse, Empty, ErrorCode, Failure, HostRequest, InputFrame, Options, Routed,
         SessionRequest,
     },
-    session::{Parts, Shared},
+    session::Shared,
 };
 
-/// `launch` holds the flags, and `parts` is what they come to if `initialize` adds nothing.
-pub async fn run(launch: Options, parts: Parts, shared: Shared) -> io::Result<u8> {
+/// `launch` holds the flags, and `config` is what they come to if `initialize` adds nothing.
+pub async fn run(launch: Options, config: Config, shared: Shared) -> io::Result<u8> {
     crate::process::host::raise_descriptor_limit();
     let mut lines = input::read_stdin()?;
     let stdout = Output::start(Blocking(io::stdout()))?;
     let mut stop = Stop::watch(&stdout)?;
     let host = Arc::new(Host::new(&stdout, shared.env.launched_by_claude_sdk()));
-    let channels = Channels::new(launch, parts, shared, host.clone());
+    let channels = Channels::new(launch, config, shared, host.clone());
     let mut process = Process { host: host.clone(), channels, reading: true, ending: false, farewell: None };
     while process.reading && !process.ending || process.channels.any_running() {
         let next_line = async {
