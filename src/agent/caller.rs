@@ -13,12 +13,13 @@ use crate::{
 pub(super) struct TurnCaller {
     pub agent: Arc<Agent>,
     pub job: Arc<Assignment>,
+    pub user_requests: Vec<String>,
 }
 
 #[async_trait]
 impl Caller for TurnCaller {
     async fn delegate(&self, kind: String, task: Delegation, call_id: String) -> Result<ToolOutput, ToolError> {
-        subagent::delegate(&self.agent, &self.job, kind, task, call_id).await
+        subagent::delegate(self, kind, task, call_id).await
     }
 
     async fn use_skill(&self, name: &str, arguments: &str) -> Result<String, ToolError> {

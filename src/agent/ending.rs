@@ -48,15 +48,19 @@ impl Turn<'_> {
         if self.take_steering().await? {
             return Ok(false);
         }
+        let Some(reason) = self.stop_hook_objects().await? else { return Ok(true) };
+        self.stop_was_refused = true;
+        self.ask_for_more(format!("A hook asks you to go on: {reason}")).await.map(|()| false)
+    }
+
+    pub(super) async fn stop_hook_objects(&self) -> Result<Option<String>, Failure> {
         let details = || HookDetails {
             stop_hook_active: Some(self.stop_was_refused),
             last_assistant_message: Some(self.job.tally.lock().text.clone()),
             ..HookDetails::default()
         };
         let verdict = self.agent.fire(HookEvent::Stop, &self.job.halt, details).await?;
-        let Some(reason) = verdict.blocked().filter(|_| self.job.halt.check().is_ok()) else { return Ok(true) };
-        self.stop_was_refused = true;
-        self.ask_for_more(format!("A hook asks you to go on: {reason}")).await.map(|()| false)
+        Ok(verdict.blocked().filter(|_| self.job.halt.check().is_ok()).map(Into::into))
     }
 
     fn count_invalid_output(&mut self) -> Result<(), Failure> {

@@ -5,11 +5,12 @@ use serde_json::json;
 use super::{
     approval::Gate,
     attempt::{Aside, ask_aside},
+    turn::Turn,
 };
 use crate::{
     history::History,
     permission::Access,
-    protocol::{Block, Role},
+    protocol::{Block, PermissionMode, Role},
     provider::Stop,
     support::text,
 };
@@ -22,8 +23,19 @@ const MAX_CALL_BYTES: usize = 64 << 10;
 const MAX_REQUESTS: usize = 20;
 const MAX_REQUEST_BYTES: usize = 8 << 10;
 
-/// What the user wrote. Tool results are left out, since they are where hostile text comes in.
-pub(super) fn user_requests(history: &History) -> Vec<String> {
+impl Turn<'_> {
+    /// What the user wrote, if there is a judge to read it.
+    pub(super) fn user_requests(&self) -> Vec<String> {
+        match &self.agent.lineage {
+            _ if self.agent.policy().mode() != PermissionMode::Auto => Vec::new(),
+            Some(lineage) => lineage.user_requests.clone(),
+            None => requests_in(&self.conversation.history),
+        }
+    }
+}
+
+/// Tool results are left out, since they are where hostile text comes in.
+fn requests_in(history: &History) -> Vec<String> {
     let said =
         history.messages().iter().filter(|message| message.role == Role::User).flat_map(|message| &message.content);
     let requests = said.filter_map(Block::as_text).filter(|text| !text.starts_with(super::NOTE_START));

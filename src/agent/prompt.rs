@@ -21,6 +21,7 @@ use crate::{
     support::task::blocking,
 };
 
+const COMMAND_NOTE: &str = "The user's command stands for this:";
 const SANDBOX_NOTE: &str = " Commands run in a sandbox: they write only here and in $TMPDIR, and have no network.";
 
 impl Turn<'_> {
@@ -80,7 +81,7 @@ impl Turn<'_> {
             let frame = UserFrame::new(content, uuid, self.agent.outbox.session_id());
             prompts.push(Entry::Prompt(UserFrame { is_replay: self.agent.config.replay_user_messages, ..frame }));
             prompts.extend(meaning.into_iter().map(|block| match block {
-                Block::Text { text } => note(&format!("The user's command stands for this:\n\n{text}")),
+                Block::Text { text } => note(&format!("{COMMAND_NOTE}\n\n{text}")),
                 medium => Entry::User(UserFrame {
                     is_synthetic: true,
                     ..self.user_frame(Content::Blocks(vec![medium]), None)
@@ -209,4 +210,10 @@ impl Turn<'_> {
 /// What a note told the model of its situation, if it is such a note.
 pub(super) fn situation_in(text: &str) -> Option<&str> {
     text.strip_prefix(super::NOTE_START)?.strip_suffix("</system-note>").filter(|told| told.starts_with("Workspace: "))
+}
+
+/// Whether it is a note that is neither the situation nor part of a prompt.
+pub(super) fn is_news(text: &str) -> bool {
+    text.strip_prefix(super::NOTE_START).is_some_and(|told| !told.starts_with(COMMAND_NOTE))
+        && situation_in(text).is_none()
 }

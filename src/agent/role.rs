@@ -93,7 +93,7 @@ impl Role {
     }
 }
 
-fn names(entry: &str, tool: &str) -> bool {
+pub(super) fn names(entry: &str, tool: &str) -> bool {
     let listed = entry.split('(').next().unwrap_or_default();
     let listed = canonical_tool_name(listed).unwrap_or(listed);
     matches_wildcards(listed, tool) || listed.starts_with("mcp__") && tool.starts_with(&format!("{listed}__"))

@@ -5,9 +5,9 @@ use std::{sync::Arc, time::Duration};
 use futures_util::{StreamExt, stream};
 use serde_json::{Value, json};
 
-use super::{Agent, Assignment, approval::Gate, caller::TurnCaller, hooks, judge, turn::Turn};
+use super::{Agent, Assignment, approval::Gate, caller::TurnCaller, hooks, turn::Turn};
 use crate::{
-    protocol::{Block, Content, Failure, HookDetails, HookEvent, PermissionMode, ToolResult, ToolUse},
+    protocol::{Block, Content, Failure, HookDetails, HookEvent, ToolResult, ToolUse},
     provider::Reply,
     store::Entry,
     support::{json::for_each_string, task::catch_panic, text},
@@ -47,8 +47,7 @@ impl Turn<'_> {
     pub(super) async fn run_tools(&mut self, calls: Vec<Call>) -> Result<Vec<String>, Failure> {
         let (agent, job) = (self.agent, self.job);
         job.tally.lock().running_tools = true;
-        let is_judged = agent.policy().mode() == PermissionMode::Auto;
-        let user_requests = if is_judged { judge::user_requests(&self.conversation.history) } else { Vec::new() };
+        let user_requests = self.user_requests();
         let round = &Round { agent, job, user_requests };
         let may_overlap = |call: &Call| round.find_tool(call).is_ok_and(|tool| tool.runs_side_by_side());
         for group in calls.chunk_by(|call, next| may_overlap(call) && may_overlap(next)) {
@@ -188,7 +187,11 @@ impl Round<'_> {
         ToolContext {
             workspace: self.agent.workspace.clone(),
             journal: self.agent.session_journal(),
-            caller: Arc::new(TurnCaller { agent: self.agent.clone(), job: self.job.clone() }),
+            caller: Arc::new(TurnCaller {
+                agent: self.agent.clone(),
+                job: self.job.clone(),
+                user_requests: self.user_requests.clone(),
+            }),
             call_id: call.id.clone(),
             env: self.agent.env(),
             policy: self.agent.policy(),

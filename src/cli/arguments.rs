@@ -1,6 +1,9 @@
 //! The arguments of `helmline` with no subcommand.
 
-use std::ffi::OsString;
+use std::{
+    ffi::OsString,
+    io::{self, IsTerminal},
+};
 
 use clap::{ArgMatches, Command, CommandFactory, Parser, error::ErrorKind, parser::ValueSource};
 
@@ -113,6 +116,11 @@ impl Arguments {
             return Err(Failure::invalid_option(message));
         }
         Ok(())
+    }
+
+    pub fn is_interactive(&self) -> bool {
+        let wants_one_answer = self.print || self.prompt.is_some() || self.output_format != Format::Text;
+        !wants_one_answer && io::stdin().is_terminal() && io::stdout().is_terminal()
     }
 
     pub fn verbosity(&self) -> Verbosity {

@@ -1,9 +1,6 @@
 //! A run with no subcommand: choosing the mode, and starting its front end.
 
-use std::{
-    ffi::OsString,
-    io::{self, IsTerminal},
-};
+use std::ffi::OsString;
 
 use super::{
     arguments::{Arguments, InputFormat},
@@ -11,6 +8,7 @@ use super::{
     internal, on_runtime, place, prompt, tmux,
 };
 use crate::{
+    config::Config,
     frontend::{
         exit,
         print::{self, Format, Look},
@@ -30,12 +28,9 @@ enum Mode {
 
 impl Mode {
     fn of(arguments: &Arguments) -> Self {
-        let wants_one_answer = arguments.print || arguments.prompt.is_some() || arguments.output_format != Format::Text;
         match arguments.input_format {
             InputFormat::StreamJson => Self::Process,
-            InputFormat::Text if !wants_one_answer && io::stdin().is_terminal() && io::stdout().is_terminal() => {
-                Self::Repl
-            }
+            InputFormat::Text if arguments.is_interactive() => Self::Repl,
             InputFormat::Text => Self::OneShot,
         }
     }
@@ -64,9 +59,9 @@ pub(super) fn run(words: &[OsString]) -> Result<u8, Failure> {
 }
 
 fn process(options: Options, shared: Shared) -> Result<u8, Failure> {
-    // The agent's definition may come only with `initialize`.
-    let parts = Parts::assemble(Options { agent: None, ..options.clone() }, &shared)?;
-    on_runtime(stdio::run(options, parts, shared))
+    let config = Config::resolve(options.clone(), &shared.env)?;
+    Parts::check(config.clone(), &shared)?;
+    on_runtime(stdio::run(options, config, shared))
 }
 
 fn converse(arguments: &Arguments, options: Options, shared: Shared) -> Result<u8, Failure> {
@@ -79,6 +74,12 @@ fn one_shot(arguments: &Arguments, mut options: Options, shared: &Shared) -> Res
     // Nobody is there to edit the plan.
     options.plan_no_edit = options.plan_no_edit.or(options.planner);
     let parts = parts_without_host(arguments, options, shared)?;
+    let plan = parts.config.pipeline.iter().filter(|config| !config.is_dry_run).flat_map(|config| &config.plan);
+    if !parts.config.start.persist && plan.flat_map(|plan| &plan.steps).any(|step| step.confirm) {
+        return Err(Failure::invalid_option(
+            "the pipeline stops for a yes, which only a stored session can take later",
+        ));
+    }
     let prompt = host::exit_on_signal_during(exit::SIGNAL, || prompt::gather(arguments)).map_err(internal)??;
     on_runtime(print::run(parts, prompt, arguments.output_format, look(arguments, shared)))
 }
@@ -98,11 +99,17 @@ fn parts_without_host(arguments: &Arguments, options: Options, shared: &Shared) 
     if permissions.mode == PermissionMode::BypassPermissions && approves && !arguments.quiet {
         say("--allowed-tools does not restrict, and in bypassPermissions every tool runs; to restrict, use --tools");
     }
-    if parts.config.include_partial_messages && arguments.output_format != Format::StreamJson {
-        return Err(Failure::invalid_option("--include-partial-messages needs --output-format stream-json"));
-    }
-    if parts.config.session_mirror && arguments.output_format != Format::StreamJson {
-        return Err(Failure::invalid_option("--session-mirror needs --output-format stream-json"));
+    let given = arguments.session.options();
+    let frame_flags = [
+        ("--include-partial-messages", given.include_partial_messages),
+        ("--include-hook-events", given.include_hook_events),
+        ("--include-session-state", given.include_session_state),
+        ("--replay-user-messages", given.replay_user_messages),
+        ("--session-mirror", given.session_mirror),
+    ];
+    let lacks_frames = |(_, is_set): &(_, _)| *is_set == Some(true) && arguments.output_format != Format::StreamJson;
+    if let Some((flag, _)) = frame_flags.into_iter().find(lacks_frames) {
+        return Err(Failure::invalid_option(format!("{flag} needs --output-format stream-json")));
     }
     if permissions.ask_host {
         return Err(Failure::invalid_option("--permission-prompt-tool stdio needs --input-format stream-json"));

@@ -6,7 +6,7 @@
 use std::{
     ffi::OsString,
     fs,
-    io::{self, IsTerminal, Write},
+    io::{self, Write},
     path::Path,
     process::Command,
     time::{Duration, Instant},
@@ -17,7 +17,7 @@ use uuid::Uuid;
 
 use super::{Arguments, console::say, environment, internal};
 use crate::{
-    frontend::{exit, print::Format},
+    frontend::exit,
     process::host,
     protocol::{Failure, Options},
     session::Shared,
@@ -44,8 +44,7 @@ pub(super) fn start(
     options: Options,
     shared: &Shared,
 ) -> Result<u8, Failure> {
-    let prints = arguments.print || arguments.prompt.is_some() || arguments.output_format != Format::Text;
-    if prints || !io::stdin().is_terminal() || !io::stdout().is_terminal() {
+    if !arguments.is_interactive() {
         return Err(Failure::invalid_option(
             "--tmux is for a terminal: with -p, a format or a pipe, the answer would be lost",
         ));

@@ -19,8 +19,9 @@ use super::{
 use crate::{
     event::{Command, Control, Event, Prompt, PromptLabel, Responder, Sink},
     process::host::Blocking,
-    protocol::{Block, Content, Decider, PermissionMode, PipelineEvent, ResultFrame, SystemEvent},
+    protocol::{Block, Content, Decider, ErrorCode, PermissionMode, PipelineEvent, ResultFrame, SystemEvent},
     session::{self, Parts},
+    tool::is_edit,
 };
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -161,20 +162,18 @@ impl Printer {
         result.errors.iter().for_each(|error| self.say(Verbosity::Errors, error));
         let mut seen = self.seen.lock();
         // The work was not done if an edit was denied, or if the model gave up after a denial.
-        let blocked = seen
-            .unasked
-            .iter()
-            .rfind(|(id, tool, _)| matches!(tool.as_str(), "Edit" | "Write") || seen.last_call.as_ref() == Some(id));
+        let blocked = seen.unasked.iter().rfind(|(id, tool, _)| is_edit(tool) || seen.last_call.as_ref() == Some(id));
         blocked.iter().for_each(|(_, _, message)| self.say(Verbosity::Errors, message));
         let waits = result.pipeline.as_ref().is_some_and(|run| run.stop.waiting_for.is_some());
         if waits {
             self.say(
                 Verbosity::Errors,
-                &format!("the pipeline waits; answer with: helmline --resume {session} -p ANSWER"),
+                &format!("the pipeline waits; to answer, give the same flags and: --resume {session} -p ANSWER"),
             );
         }
         let denied = (waits || blocked.is_some()).then_some(exit::PERMISSION_DENIED);
-        seen.exit_code = Some(result.error_code.map(exit::code_for).or(denied).unwrap_or(exit::SUCCESS));
+        let failure = result.error_code.filter(|code| *code != ErrorCode::StepFailed || denied.is_none());
+        seen.exit_code = Some(failure.map(exit::code_for).or(denied).unwrap_or(exit::SUCCESS));
     }
 
     fn say(&self, level: Verbosity, message: &str) {

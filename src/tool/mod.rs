@@ -92,6 +92,11 @@ pub fn built_in() -> Vec<Arc<dyn Tool>> {
     ]
 }
 
+/// Whether calls of this tool are changes to files.
+pub fn is_edit(tool: &str) -> bool {
+    matches!(tool, "Edit" | "Write" | "NotebookEdit")
+}
+
 /// These work only where somebody can be asked.
 pub fn for_dialogue() -> Vec<Arc<dyn Tool>> {
     vec![

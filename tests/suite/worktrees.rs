@@ -156,3 +156,13 @@ fn what_cannot_work_is_refused_and_leaves_no_worktree() {
     refused(&case, &["-w", "link"], "a link leads elsewhere");
     assert_eq!(sh(&case, "git branch; cat .claude/worktrees/taken/mine"), "* main\nmine");
 }
+
+#[test]
+fn a_worktree_has_the_remembered_trust_of_its_repository() {
+    let case = repository();
+    case.write(".claude/settings.local.json", r#"{"hooks": {"Stop": [{"hooks": [{"command": "touch ran"}]}]}}"#);
+    case.write(case.home.join(".helmline/trusted-folders"), format!("{}\n", case.work.display()));
+    case.model.script([text("done")]);
+    case.run(&["-p", "go", "-w", "fix"]);
+    assert!(case.exists(".claude/worktrees/fix/ran"));
+}

@@ -57,11 +57,22 @@ impl Turn<'_> {
             // An answer that comes twice must not pass for a new task.
             _ if !last.resumable => return self.stop_run(last, None).await,
             (_, No) => return self.stop_run(ended(PipelineStatus::Canceled, false), None).await,
+            _ if self.agent.config.pipeline.as_ref().is_some_and(|config| config.is_dry_run) => {
+                let refusal =
+                    Failure::invalid_option("--plan-dry-run runs no steps, and this session has a run under way");
+                return self.stop_run(last, Some(refusal)).await;
+            }
             (Some(PipelineWait::Plan | PipelineWait::Confirmation), Yes) => {
-                self.note(PipelineEvent::Confirmed { step: last.step }).await?;
+                // The yes was for the plan that was shown.
+                if !self.take_changed_plan().await? {
+                    self.note(PipelineEvent::Confirmed { step: last.step }).await?;
+                }
             }
             (Some(PipelineWait::Plan), Other) => self.take_edited_plan().await?,
-            (None | Some(PipelineWait::Resume), Yes | Continue | SameTask) => self.resume_run().await?,
+            (None | Some(PipelineWait::Resume), Yes | Continue | SameTask) => {
+                self.take_changed_plan().await?;
+                self.note(PipelineEvent::Resumed).await?;
+            }
             _ => return self.stop_run(last, None).await,
         }
         self.advance().await
@@ -108,22 +119,19 @@ impl Turn<'_> {
         Ok(())
     }
 
-    /// The user may have mended the pipeline's file since the run failed.
-    async fn resume_run(&mut self) -> Result<(), Failure> {
+    /// The user may have changed the pipeline's file since the run stopped. True if so.
+    async fn take_changed_plan(&mut self) -> Result<bool, Failure> {
         let given = self.agent.config.pipeline.as_ref().and_then(|config| config.plan.clone());
-        if let Some(plan) = given.filter(|plan| self.run().is_ok_and(|run| run.plan != *plan)) {
-            self.note(PipelineEvent::Planned { plan, needs_approval: false }).await?;
-        }
-        self.note(PipelineEvent::Resumed).await
+        let Some(plan) = given.filter(|plan| self.run().is_ok_and(|run| run.plan != *plan)) else { return Ok(false) };
+        self.note(PipelineEvent::Planned { plan, needs_approval: false }).await.map(|()| true)
     }
 
     async fn advance(&mut self) -> Result<(), Failure> {
         if self.run()?.needs_approval {
             return self.stop_run(waiting(PipelineWait::Plan, None), None).await;
         }
-        if self.agent.config.pipeline.as_ref().is_some_and(|config| config.is_dry_run) {
-            let refusal = Failure::invalid_option("--plan-dry-run runs no steps, and this session has a run under way");
-            return self.stop_run(ended(PipelineStatus::Canceled, true), Some(refusal)).await;
+        if let Err(failure) = self.check_means() {
+            return self.stop_run(ended(PipelineStatus::Failed, true), Some(failure)).await;
         }
         let failure = self.run_steps().await?;
         let run = self.run()?;
@@ -149,8 +157,13 @@ impl Turn<'_> {
         let failure = failure.or_else(|| (stop.status == PipelineStatus::Failed).then(|| earlier_failure(&report)));
         self.note(PipelineEvent::Stopped(stop)).await?;
         self.reply_with(text).await?;
-        let mut tally = self.job.tally.lock();
-        (tally.pipeline, tally.structured_output) = (Some(report), value);
+        self.job.tally.lock().pipeline = Some(report);
+        self.job.tally.lock().structured_output = value;
+        if failure.is_none()
+            && let Some(reason) = self.stop_hook_objects().await?
+        {
+            self.agent.outbox.warn(format!("a Stop hook objects, but cannot make a pipeline go on: {reason}"));
+        }
         failure.map_or(Ok(()), Err)
     }
 

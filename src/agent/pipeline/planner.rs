@@ -36,7 +36,9 @@ impl Turn<'_> {
             call_id: "planner".into(),
             description: "planning".into(),
             model: self.job.model().into(),
-            prompt: Content::Blocks(self.earlier_talk().into_iter().chain(self.requests.clone()).collect()),
+            prompt: Content::Blocks(
+                self.context_from_hooks().chain(self.earlier_talk()).chain(self.requests.clone()).collect(),
+            ),
             output: Some(Arc::new(output)),
             ..self.brief_for(definition, include_str!("planner_prompt.md"))
         };

@@ -16,6 +16,7 @@ pub struct Run {
     pub task: Vec<Block>,
     pub plan: PipelinePlan,
     pub needs_approval: bool,
+    pub was_approved: bool,
     /// `None` while it runs, and so after a crash.
     pub stop: Option<PipelineStop>,
     steps: HashMap<String, Progress>,
@@ -30,7 +31,7 @@ struct Progress {
 
 impl Run {
     pub(super) fn of(plan: PipelinePlan) -> Self {
-        Self { task: Vec::new(), plan, needs_approval: false, stop: None, steps: HashMap::new() }
+        Self { task: Vec::new(), plan, needs_approval: false, was_approved: false, stop: None, steps: HashMap::new() }
     }
 
     pub fn apply(last: &mut Option<Box<Self>>, PipelineProgress { event, task }: PipelineProgress) {
@@ -53,9 +54,9 @@ impl Run {
                     let is_kept = step.needs.iter().all(|need| self.steps.contains_key(need));
                     self.steps.extend(earlier.remove_entry(&step.id).filter(|_| is_kept));
                 }
-                (self.plan, self.needs_approval) = (plan, needs_approval);
+                (self.plan, self.needs_approval, self.was_approved) = (plan, needs_approval, true);
             }
-            PipelineEvent::Confirmed { step: None } => self.needs_approval = false,
+            PipelineEvent::Confirmed { step: None } => (self.needs_approval, self.was_approved) = (false, true),
             PipelineEvent::Confirmed { step: Some(step) } => self.steps.entry(step).or_default().is_confirmed = true,
             PipelineEvent::Resumed => {
                 for progress in self.steps.values_mut() {

@@ -8,18 +8,23 @@ use super::{FailStep, run::bare, summary};
 use crate::{
     agent::{
         Halt, Role, model_for,
+        prompt::is_news,
+        role,
         subagent::{Brief, Report, Subagent},
         turn::Turn,
     },
+    config::split_list,
     protocol::{
         AgentDefinition, Block, Content, ErrorCode, Failure, PipelineEvent, PlanStep, StepReport, StepStatus, TaskKind,
     },
+    provider::routing::Route,
     support::text,
     tool::StructuredOutput,
 };
 
 /// This leaves room among a session's tasks.
 const MAX_SIDE_BY_SIDE: usize = 16;
+const MAX_NOTES: usize = 16;
 const MAX_ERROR_BYTES: usize = 1024;
 
 impl Turn<'_> {
@@ -70,8 +75,8 @@ impl Turn<'_> {
     async fn end_step(&mut self, step: &PlanStep, report: Report) -> Result<Option<Failure>, Failure> {
         self.job.tally.lock().replies += report.replies;
         // A model that gives up after a denial seldom says that it has failed.
-        let denied = |tool| Failure::new(ErrorCode::StepFailed, format!("its last call, to {tool}, was denied"));
-        let failure = report.outcome.err().or(report.last_denial.map(denied));
+        let denied = |tool| Failure::new(ErrorCode::StepFailed, format!("a call to {tool} was denied"));
+        let failure = report.outcome.err().or(report.blocking_denial.map(denied));
         let error = failure.as_ref().map(|failure| text::clip(&failure.message, MAX_ERROR_BYTES).into_owned());
         let (status, output) = match &failure {
             None => (StepStatus::Completed, Some(report.output.unwrap_or(report.text.into()))),
@@ -87,7 +92,12 @@ impl Turn<'_> {
         let (run, halt) = (self.run()?, Halt::default());
         let given = summary::outputs(run, step.needs.iter());
         let own_part = Block::text(format!("{given}## Your step, {}\n\n{}", step.id, step.prompt));
-        let task = [Block::text("## The whole pipeline's task")].into_iter().chain(run.task.clone());
+        let task =
+            self.context_from_hooks().chain([Block::text("## The whole pipeline's task")]).chain(run.task.clone());
+        let given_plan = self.agent.config.pipeline.as_ref().and_then(|config| config.plan.as_ref());
+        let is_the_users = run.was_approved || given_plan.is_some_and(|plan| plan.steps.contains(step));
+        let mut user_requests = self.user_requests();
+        user_requests.extend(is_the_users.then(|| step.prompt.clone()));
         let output = step.output_schema.as_ref().map(StructuredOutput::new).transpose();
         let model = model_for(step.model.as_deref(), true, self.job.model(), &self.agent.config);
         let definition = AgentDefinition { tools: step.tools.clone(), ..AgentDefinition::default() };
@@ -100,8 +110,37 @@ impl Turn<'_> {
             output: output.map_err(Failure::invalid_option)?.map(Arc::new),
             extra_tool: Some(Arc::new(FailStep(halt.clone()))),
             halt,
+            user_requests,
             ..self.brief_for(definition, include_str!("step_prompt.md"))
         })
+    }
+
+    /// And whatever else the session's own agent was told beside its prompts.
+    pub(super) fn context_from_hooks(&self) -> impl Iterator<Item = Block> + use<> {
+        let texts = self.conversation.history.messages().iter().flat_map(|message| &message.content);
+        let notes: Vec<&str> = texts.filter_map(Block::as_text).filter(|text| is_news(text)).collect();
+        let latest = notes[notes.len().saturating_sub(MAX_NOTES)..].iter().map(|note| Block::text(*note));
+        latest.collect::<Vec<_>>().into_iter()
+    }
+
+    /// What only a running session can tell of a plan.
+    pub(super) fn check_means(&self) -> Result<(), Failure> {
+        let (agent, env, tools) = (self.agent, self.agent.env(), self.agent.tools());
+        for step in self.run()?.pending() {
+            let named = |failure: Failure| Failure { message: format!("the step {}: {failure}", step.id), ..failure };
+            if let Some(model) = step.model.as_deref().filter(|_| agent.config.model.replay.is_none()) {
+                let model = model_for(Some(model), true, self.job.model(), &agent.config);
+                let model =
+                    model.map_err(|why| named(Failure::invalid_option(format!("{why}; write PROVIDER:MODEL"))))?;
+                Route::to(&model, &agent.config.model, &env).required_key().map_err(named)?;
+            }
+            let listed = split_list(step.tools.as_deref().unwrap_or_default());
+            let is_missing = |entry: &&String| !tools.iter().any(|tool| role::names(entry, tool.name()));
+            if let Some(missing) = listed.iter().filter(|entry| entry.starts_with("mcp__")).find(is_missing) {
+                return Err(named(Failure::invalid_option(format!("no connected MCP server has {missing}"))));
+            }
+        }
+        Ok(())
     }
 
     /// The planner and the steps stand in for the session's own agent, so they keep its system prompt.

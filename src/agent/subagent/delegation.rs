@@ -1,19 +1,18 @@
 //! A subagent that the model starts, with the Agent tool.
 
-use std::sync::{Arc, atomic::Ordering};
+use std::sync::atomic::Ordering;
 
 use serde_json::json;
 
 use super::{Brief, Report, Subagent};
 use crate::{
-    agent::{Agent, Assignment, role},
+    agent::{caller::TurnCaller, role},
     protocol::{Content, TaskKind},
     tool::{Delegation, ToolError, ToolOutput},
 };
 
-pub async fn delegate(
-    parent: &Arc<Agent>,
-    parent_job: &Assignment,
+pub(in crate::agent) async fn delegate(
+    TurnCaller { agent: parent, job: parent_job, user_requests }: &TurnCaller,
     kind: String,
     task: Delegation,
     call_id: String,
@@ -38,6 +37,7 @@ pub async fn delegate(
         call_id,
         description: task.description,
         prompt: Content::Text(task.prompt.clone()),
+        user_requests: user_requests.clone(),
         is_backgrounded,
         ..Brief::default()
     };

@@ -15,15 +15,21 @@ use tokio::{sync::oneshot, time::Instant};
 use super::{Agent, Assignment, Conversation, Halt, Input, Intent, Outbox, Role, run_turn};
 use crate::{
     extension::{library::SUBAGENT_PROMPT, mcp::Servers},
-    protocol::{AgentDefinition, Content, ErrorCode, Failure, HookEvent, TaskKind, TaskStatus, TaskUsage},
+    protocol::{
+        AgentDefinition, Block, Content, ErrorCode, Failure, HookEvent, PermissionDenial, PermissionMode, TaskKind,
+        TaskStatus, TaskUsage,
+    },
     store::{Journal, Restored},
     support::{task::until, text},
-    tool::{StructuredOutput, Task, TaskEnd, TaskLabel, Tool},
+    tool::{StructuredOutput, Task, TaskEnd, TaskLabel, Tool, is_edit},
 };
 
 const MAX_REPORT_BYTES: usize = 64 << 10;
 const GO_ON: &str = "You were stopped before you had finished, and files may have changed since. Go on from where \
     you were, and repeat nothing that is done.";
+/// A fork does not have the journals of its source's subagents.
+const BEGUN_ELSEWHERE: &str = "An earlier attempt at this was stopped, and its record is not here. Find out what it \
+    has done before you change anything, and repeat none of that.";
 
 /// What only a subagent has.
 pub struct Lineage {
@@ -32,6 +38,8 @@ pub struct Lineage {
     /// Its parent's journal, which keeps its cost and its changes to files.
     pub(super) journal: Arc<dyn Journal>,
     pub(super) servers: Servers,
+    /// For the judge of mode `auto`. The subagent's own prompt is a model's words.
+    pub(super) user_requests: Vec<String>,
 }
 
 /// What a subagent is, and what it is to do.
@@ -49,6 +57,7 @@ pub(super) struct Brief {
     pub call_id: String,
     pub description: String,
     pub prompt: Content,
+    pub user_requests: Vec<String>,
     pub is_backgrounded: bool,
     pub output: Option<Arc<StructuredOutput>>,
     pub extra_tool: Option<Arc<dyn Tool>>,
@@ -66,8 +75,8 @@ pub(super) struct Report {
     pub text: String,
     pub output: Option<Value>,
     pub replies: u32,
-    /// The tool of its last call, if that was denied.
-    pub last_denial: Option<String>,
+    /// The tool of a denied call that left its work undone.
+    pub blocking_denial: Option<String>,
     pub usage: TaskUsage,
 }
 
@@ -89,7 +98,12 @@ impl Subagent {
         let agent = Arc::new(child_of(parent, &brief, journal, relay.clone())?);
         let mut reasoning = parent_job.reasoning;
         reasoning.effort = agent.config.model.reasoning.effort;
-        let Brief { model, prompt, halt, .. } = brief;
+        let Brief { model, mut prompt, halt, resumes, .. } = brief;
+        if !earlier.history.messages().is_empty() {
+            prompt = Content::Text(GO_ON.into());
+        } else if resumes {
+            prompt = Content::Blocks([prompt.into_blocks(), vec![Block::text(BEGUN_ELSEWHERE)]].concat());
+        }
         let job = Arc::new(Assignment { halt: halt.clone(), ..Assignment::new(model, reasoning, Box::new(Vec::new)) });
         let (sender, report) = oneshot::channel();
         let task = parent.workspace.start_task(label, |task| async move {
@@ -131,19 +145,21 @@ impl Subagent {
 
 impl Report {
     pub fn failed(failure: Failure) -> Self {
-        let (text, output, replies, last_denial, usage) = Default::default();
-        Self { outcome: Err(failure), text, output, replies, last_denial, usage }
+        let (text, output, replies, blocking_denial, usage) = Default::default();
+        Self { outcome: Err(failure), text, output, replies, blocking_denial, usage }
     }
 
     fn of(agent: &Agent, job: &Assignment, outcome: Result<(), Failure>, relay: &Relay) -> Self {
         let (mut tally, last_call) = (job.tally.lock(), relay.last_call());
         let mut text = text::clip_middle(tally.text.trim(), MAX_REPORT_BYTES).into_owned();
         agent.env().hide_secrets(&mut text);
-        let last_denial = tally.denials.iter().find(|denial| denial.tool_use_id == last_call);
-        let last_denial = last_denial.map(|denial| denial.tool_name.clone());
+        let asks = agent.config.permissions.can_ask() && agent.mode() != PermissionMode::DontAsk;
+        let blocks =
+            |denial: &&PermissionDenial| denial.tool_use_id == last_call || !asks && is_edit(&denial.tool_name);
+        let blocking_denial = tally.denials.iter().find(blocks).map(|denial| denial.tool_name.clone());
         agent.commons.purse.lock().denials.append(&mut tally.denials);
         let (output, replies) = (tally.structured_output.take(), tally.replies);
-        Self { outcome, text, output, replies, last_denial, usage: relay.usage() }
+        Self { outcome, text, output, replies, blocking_denial, usage: relay.usage() }
     }
 
     fn for_model(&self) -> String {
@@ -178,7 +194,13 @@ fn child_of(parent: &Agent, brief: &Brief, journal: Arc<dyn Journal>, relay: Arc
     let announcer = outbox.clone();
     Ok(Agent {
         commons: parent.commons.clone(),
-        lineage: Some(Lineage { id: brief.id.clone(), kind: brief.kind.clone(), journal: parent.journal(), servers }),
+        lineage: Some(Lineage {
+            id: brief.id.clone(),
+            kind: brief.kind.clone(),
+            journal: parent.journal(),
+            servers,
+            user_requests: brief.user_requests.clone(),
+        }),
         role,
         own_tools: inherited.chain(answering).chain(brief.extra_tool.clone()).collect(),
         output: brief.output.clone(),
@@ -200,10 +222,9 @@ async fn work(
     agent: &Arc<Agent>,
     job: &Arc<Assignment>,
     mut earlier: Restored,
-    prompt: Content,
+    content: Content,
     task: &Task,
 ) -> Result<(), Failure> {
-    let content = if earlier.history.messages().is_empty() { prompt } else { Content::Text(GO_ON.into()) };
     let uuid = uuid::Uuid::new_v4().to_string();
     let input = Input { uuid, host_uuid: None, content, intent: Intent::Ask, is_literal: true };
     agent.workspace.recall(std::mem::take(&mut earlier.seen_files));

@@ -78,6 +78,11 @@ pub(super) fn run_there(
 }
 
 async fn go(flags: &PlaceFlags, options: &mut Options, env: &Environment) -> Result<Option<Worktree>, Failure> {
+    if flags.worktree.as_deref() == Some("") && options.resume.as_deref() == Some("") {
+        return Err(Failure::invalid_option(
+            "to choose among a worktree's sessions, name it: --worktree NAME --resume",
+        ));
+    }
     let mut config = flags.config_here(options, env)?;
     // A connection to a database ends with its runtime, so the session's own `Shared` is not used.
     let store = Shared::new(env.clone()).store(&mut config)?;

@@ -10,14 +10,14 @@ use uuid::Uuid;
 
 use super::{git::Repository, untouched::Beginning};
 use crate::{
-    config::settings_path,
+    config::{settings_path, trust},
     permission::path::real_path,
     process::files,
     protocol::{Destination, Failure},
     support::text,
 };
 
-pub(super) const FOLDER: &str = ".claude/worktrees";
+pub(super) const FOLDER: &str = trust::WORKTREES;
 const MAX_NAME_BYTES: usize = 64;
 const MAX_SETTINGS_BYTES: usize = 4 << 20;
 

@@ -61,6 +61,7 @@ impl Gatherer {
             stop_reason: result.stop_reason.clone(),
             truncated: self.truncated,
             structured_output: result.structured_output.clone(),
+            pipeline: result.pipeline.clone(),
             usage: result.usage,
             cost_usd: result.turn_cost_usd,
             permission_denials: result.permission_denials.clone(),

@@ -6,7 +6,9 @@ use serde_json::Value;
 use serde_with::skip_serializing_none;
 use uuid::Uuid;
 
-use crate::protocol::{Block, CanUseTool, Content, ErrorCode, Failure, PermissionDenial, SessionState, Usage};
+use crate::protocol::{
+    Block, CanUseTool, Content, ErrorCode, Failure, PermissionDenial, PipelineReport, SessionState, Usage,
+};
 
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -122,6 +124,7 @@ pub struct Answer {
     pub truncated: bool,
     /// With `--json-schema`.
     pub structured_output: Option<Value>,
+    pub pipeline: Option<PipelineReport>,
     pub usage: Usage,
     /// Of this turn. Null if the model has no known price.
     #[serialize_always]

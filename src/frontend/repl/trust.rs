@@ -21,19 +21,25 @@ const MEANING: &str = "If you trust it, they can run commands, allow tools witho
 pub(super) async fn ask(parts: &Parts, console: &mut Console) -> Result<bool, Break> {
     let (discovery, home) = (&parts.config.discovery, &parts.config.home);
     let places = discovery.folders.iter().flat_map(|folder| SETTINGS.map(|name| folder.join(name)));
-    let found: Vec<PathBuf> = places.filter(|path| path.exists() && path != home).collect();
+    let found: Vec<PathBuf> = places.filter(|path| has_settings(path) && path != home).collect();
     let is_open = !discovery.trusted && (discovery.project || discovery.local) && !found.is_empty();
     let Some(folder) = discovery.folders.last().filter(|_| is_open) else { return Ok(false) };
     console.screen.say(BOLD, &format!("{} has settings of its own:", folder.display()));
     found.iter().for_each(|path| console.screen.say(CYAN, &format!("  {}", path.display())));
     console.screen.say(PLAIN, MEANING);
     let is_trusted = console.choose("Trust this folder?", &["yes", "no"]).await? == "yes";
-    if is_trusted && let Err(error) = remember(home, folder) {
+    if is_trusted && let Err(error) = remember(home, &trust::in_main_checkout(folder)) {
         console
             .screen
             .warn(&format!("it is trusted only this time; {} was not written: {error}", trust::path(home).display()));
     }
     Ok(is_trusted)
+}
+
+fn has_settings(path: &Path) -> bool {
+    let is_ours =
+        |entry: io::Result<std::fs::DirEntry>| entry.is_ok_and(|entry| entry.path().ends_with(trust::WORKTREES));
+    path.exists() && !path.read_dir().is_ok_and(|mut entries| entries.all(is_ours))
 }
 
 /// It only appends, so two of these at once lose neither's line.
