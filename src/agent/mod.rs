@@ -51,7 +51,7 @@ use crate::{
     permission::Policy,
     protocol::{PermissionMode, SlashCommand},
     provider::{Provider, routing::Route},
-    store::{Entry, Journal, Store},
+    store::{Entry, Journal, MemoryJournal, Store},
     tool::{StructuredOutput, Tool, Workspace},
 };
 
@@ -136,7 +136,12 @@ impl Agent {
 
     /// For a subagent, its parent's.
     fn session_journal(&self) -> Arc<dyn Journal> {
-        self.lineage.as_ref().map_or_else(|| self.journal(), |lineage| lineage.journal.clone())
+        self.lineage.as_ref().and_then(|lineage| lineage.journal.upgrade()).unwrap_or_else(|| self.journal())
+    }
+
+    /// A read that was abandoned may still hold the agent, and must not hold the journal's lock with it.
+    pub fn release_journal(&self) {
+        *self.journal.lock() = Arc::new(MemoryJournal::new(None));
     }
 
     pub fn env(&self) -> Environment {

@@ -186,7 +186,7 @@ impl Round<'_> {
     pub fn context(&self, call: &ToolUse) -> ToolContext {
         ToolContext {
             workspace: self.agent.workspace.clone(),
-            journal: self.agent.session_journal(),
+            journal: Arc::downgrade(&self.agent.session_journal()),
             caller: Arc::new(TurnCaller {
                 agent: self.agent.clone(),
                 job: self.job.clone(),

@@ -73,7 +73,8 @@ impl History {
     }
 
     pub(super) fn admit(&mut self, role: Role, mut block: Block) {
-        if !make_acceptable(role, &mut block) {
+        let is_stray = matches!(&block, Block::ToolResult(result) if self.open_call(result).is_none());
+        if is_stray || !make_acceptable(role, &mut block) {
             return;
         }
         self.size.bytes += super::size::bytes_of(&block);
@@ -113,9 +114,13 @@ impl History {
         self.last_content(Role::Assistant).push(block);
     }
 
-    /// A result goes before any text in its message. One that answers no open call is dropped.
+    fn open_call(&self, result: &ToolResult) -> Option<usize> {
+        self.unanswered.iter().position(|(given, _)| *given == result.tool_use_id)
+    }
+
+    /// A result goes before any text in its message.
     fn answer(&mut self, mut result: ToolResult) {
-        let Some(open) = self.unanswered.iter().position(|(given, _)| *given == result.tool_use_id) else { return };
+        let Some(open) = self.open_call(&result) else { return };
         result.tool_use_id = self.unanswered.remove(open).1;
         let content = self.last_content(Role::User);
         let results = content.partition_point(|block| matches!(block, Block::ToolResult(_)));

@@ -48,6 +48,7 @@ pub(super) async fn supervise(parts: Parts, sink: Arc<dyn Sink>, mut commands: C
         closing.cancel();
         let last_sync = tokio::time::timeout(LAST_SYNC_LIMIT, syncs);
         let _ = tokio::join!(agent.commons.servers.close(), agent.workspace.close(), last_sync);
+        agent.release_journal();
         outcome
     };
     let outcome = catch_panic(life).await.unwrap_or_else(|panic| Err(crashed(&panic)));

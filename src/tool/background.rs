@@ -32,7 +32,7 @@ pub(super) async fn start(
     Ok(workspace.start_task(label, async move |task: Arc<Task>| {
         let watcher = Watcher { task: task.clone(), pipes, log: Arc::new(file), logged: 0, chunk: Vec::new() };
         let end = watcher.watch(child, limit, keepers).await;
-        pull_requests::link_from_log(&command, &task.label.log, &*journal).await;
+        pull_requests::link_from_log(&command, &task.label.log, &journal).await;
         end
     }))
 }

@@ -87,7 +87,7 @@ impl Tool for Bash {
         let timeout_ms = timeout_ms.unwrap_or(DEFAULT_TIMEOUT_MS);
         let finished = shell.run(&input.command, Duration::from_millis(timeout_ms), &context).await;
         let Finished { stdout, stderr, ending } = finished.map_err(|error| format!("The command failed: {error}."))?;
-        pull_requests::link(&input.command, &stdout, &*context.journal).await;
+        pull_requests::link(&input.command, &stdout, &context.journal).await;
         let problem = match ending {
             Ending::Exited(0) => String::new(),
             Ending::Exited(code) => format!("Exit code {code}"),

@@ -53,7 +53,8 @@ pub(super) fn save(
         }
     }
     let keep = !context.workspace.checkpointed.lock().contains(path);
-    let checkpoint = checkpoints::record(&*context.journal, path, existing, Some(&contents), keep);
+    let journal = context.journal.upgrade().ok_or_else(|| unchanged(&"the session has ended"))?;
+    let checkpoint = checkpoints::record(&*journal, path, existing, Some(&contents), keep);
     tokio::runtime::Handle::current()
         .block_on(checkpoint)
         .map_err(|failure| unchanged(&format!("no checkpoint could be saved ({failure})")))?;

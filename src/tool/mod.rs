@@ -28,7 +28,10 @@ mod web_fetch;
 mod workspace;
 mod write;
 
-use std::{path::PathBuf, sync::Arc};
+use std::{
+    path::PathBuf,
+    sync::{Arc, Weak},
+};
 
 use async_trait::async_trait;
 pub use buffers::{Buffers, saved_text};
@@ -109,7 +112,8 @@ pub fn for_dialogue() -> Vec<Arc<dyn Tool>> {
 #[derive(Clone)]
 pub struct ToolContext {
     pub workspace: Arc<Workspace>,
-    pub journal: Arc<dyn Journal>,
+    /// Weak, so that a read that was abandoned does not keep the session locked.
+    pub journal: Weak<dyn Journal>,
     pub caller: Arc<dyn Caller>,
     pub call_id: String,
     pub env: Environment,

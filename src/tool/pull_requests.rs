@@ -1,6 +1,6 @@
 //! Noticing that a command has created a pull request, so that `--from-pr` finds the session.
 
-use std::path::Path;
+use std::{path::Path, sync::Weak};
 
 use crate::{
     permission::shell::{self, Command, Word},
@@ -18,10 +18,8 @@ const CREATORS: [(&str, &[&str]); 5] = [
 const MAX_LINKS: usize = 20;
 const MAX_LOG_BYTES: usize = 32 << 20;
 
-pub(super) async fn link(command: &str, stdout: &str, journal: &dyn Journal) {
-    if !creates_one(command) {
-        return;
-    }
+pub(super) async fn link(command: &str, stdout: &str, journal: &Weak<dyn Journal>) {
+    let Some(journal) = journal.upgrade().filter(|_| creates_one(command)) else { return };
     // These programs print the new URL on a line of its own. Otherwise the script has wrapped it in words.
     let alone = stdout.lines().map(str::trim).filter(|line| !line.contains(' ')).filter_map(PullRequest::at);
     let mut created: Vec<PullRequest> = alone.take(MAX_LINKS).collect();
@@ -39,7 +37,7 @@ pub(super) async fn link(command: &str, stdout: &str, journal: &dyn Journal) {
 }
 
 /// The same for a command that ran in the background.
-pub(super) async fn link_from_log(command: &str, log: &Path, journal: &dyn Journal) {
+pub(super) async fn link_from_log(command: &str, log: &Path, journal: &Weak<dyn Journal>) {
     if creates_one(command) {
         let log = log.to_owned();
         link(command, &blocking(move || text::read_file(&log, MAX_LOG_BYTES)).await.unwrap_or_default(), journal).await;

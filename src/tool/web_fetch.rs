@@ -83,7 +83,7 @@ async fn fetch(mut url: Url, context: ToolContext) -> Result<ToolOutput, ToolErr
         builder = builder.resolve_to_addrs(url.host_str().unwrap_or_default(), &public_addresses(&url).await?);
     }
     let client = blocking(move || builder.build()).await.map_err(failed)?;
-    for _ in 0..MAX_REDIRECTS {
+    for _ in 0..=MAX_REDIRECTS {
         let response = client.get(url.clone()).send().await.map_err(failed)?;
         let location = response.headers().get(header::LOCATION).filter(|_| response.status().is_redirection());
         let Some(next) = location.and_then(|location| url.join(location.to_str().ok()?).ok()) else {

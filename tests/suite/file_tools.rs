@@ -218,9 +218,10 @@ async fn an_interrupted_edit_writes_nothing() {
     let case = Case::new();
     let (parts, cancel) = (case.parts(json!({})), tokio_util::sync::CancellationToken::new());
     let workspace = Workspace::new(&parts.config, parts.keepers, drop).into();
+    let journal = std::sync::Arc::new(helmline::store::MemoryJournal::new(None));
     let context = ToolContext {
         workspace,
-        journal: std::sync::Arc::new(helmline::store::MemoryJournal::new(None)),
+        journal: std::sync::Arc::downgrade(&journal) as _,
         caller: std::sync::Arc::new(NoTurn),
         call_id: String::new(),
         env: parts.config.env,

@@ -3,7 +3,7 @@
 mod delegation;
 mod relay;
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 pub(super) use delegation::delegate;
 use futures_util::future::BoxFuture;
@@ -36,7 +36,7 @@ pub struct Lineage {
     pub(super) id: String,
     pub(super) kind: String,
     /// Its parent's journal, which keeps its cost and its changes to files.
-    pub(super) journal: Arc<dyn Journal>,
+    pub(super) journal: Weak<dyn Journal>,
     pub(super) servers: Servers,
     /// For the judge of mode `auto`. The subagent's own prompt is a model's words.
     pub(super) user_requests: Vec<String>,
@@ -197,7 +197,7 @@ fn child_of(parent: &Agent, brief: &Brief, journal: Arc<dyn Journal>, relay: Arc
         lineage: Some(Lineage {
             id: brief.id.clone(),
             kind: brief.kind.clone(),
-            journal: parent.journal(),
+            journal: Arc::downgrade(&parent.journal()),
             servers,
             user_requests: brief.user_requests.clone(),
         }),
@@ -245,6 +245,7 @@ async fn work(
         lineage.servers.close().await;
     }
     agent.workspace.close().await;
+    agent.release_journal();
     outcome
 }
 

@@ -100,7 +100,7 @@ impl<'a> Run<'a> {
         json::write_line(&mut line, input);
         let mut keep = |stream, bytes: &[u8]| {
             let kept = if stream == Stream::Stdout { &mut self.stdout } else { &mut self.stderr };
-            kept.extend_from_slice(&bytes[..bytes.len().min(MAX_OUTPUT_BYTES - kept.len())]);
+            kept.extend_from_slice(&bytes[..bytes.len().min(MAX_OUTPUT_BYTES + 1 - kept.len())]);
         };
         let feed = async move {
             // A hook need not read its input.
@@ -118,7 +118,7 @@ impl<'a> Run<'a> {
         pipes.read_ready(&mut keep);
         self.stage.workspace.let_linger(child, pipes).await;
         self.exit_code = Some(exit.code);
-        if self.stdout.len() == MAX_OUTPUT_BYTES {
+        if self.stdout.len() > MAX_OUTPUT_BYTES {
             Err(io::Error::other("it printed over 16 MiB"))
         } else {
             Ok(exit.code)

@@ -12,10 +12,10 @@ use crate::{
     support::json,
 };
 
-pub(super) type Line = Result<Routed<InputFrame>, Rejected>;
+pub type Line = Result<Routed<InputFrame>, Rejected>;
 
 /// A line that cannot be accepted.
-pub(super) struct Rejected {
+pub struct Rejected {
     pub kind: RejectedKind,
     pub request_id: Option<String>,
     pub channel: Option<String>,
@@ -23,7 +23,7 @@ pub(super) struct Rejected {
 }
 
 #[derive(PartialEq)]
-pub(super) enum RejectedKind {
+pub enum RejectedKind {
     Initialize,
     /// Its sender waits for a `control_response`, not for an `error` frame.
     Request,
@@ -35,8 +35,15 @@ pub(super) fn read_stdin() -> io::Result<mpsc::Receiver<Line>> {
     lines::read_stdin(|line| parse(line.map_err(|failure| unreadable(failure.code, failure.message))?))
 }
 
-fn parse(text: &str) -> Line {
-    match json::parse::<Routed<InputFrame>>(text) {
+/// On its own, a frame would also take a number for the type at that position.
+#[derive(serde::Deserialize)]
+struct Typed {
+    #[serde(rename = "type")]
+    _name: String,
+}
+
+pub fn parse(text: &str) -> Line {
+    match json::parse::<Typed>(text).and_then(|_| json::parse::<Routed<InputFrame>>(text)) {
         Ok(Routed { frame: InputFrame::User(prompt), .. }) if prompt.message.role != Role::User => {
             diagnose(text, ErrorCode::InvalidFrame, "message.role must be \"user\"")
         }

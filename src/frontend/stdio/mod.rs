@@ -3,7 +3,7 @@
 mod channels;
 mod host;
 mod initialize;
-mod input;
+pub mod input;
 
 use std::{io, sync::Arc};
 

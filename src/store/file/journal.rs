@@ -137,6 +137,13 @@ impl JournalFile {
     }
 }
 
+/// Closing is not enough: a child that is just starting has a copy of the descriptor for a moment.
+impl Drop for JournalFile {
+    fn drop(&mut self) {
+        let _ = self.file.get().map(File::unlock);
+    }
+}
+
 impl End {
     /// The rest of the file. It notes the session's name on the way, whoever appended that.
     fn read_from(&mut self, mut file: &File, start: u64) -> io::Result<Vec<u8>> {

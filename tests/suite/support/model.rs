@@ -156,6 +156,11 @@ impl Model {
         self.script.lock().seen.clone()
     }
 
+    /// Drops the requests seen so far, which a long run has no room for.
+    pub fn forget(&self) {
+        self.script.lock().seen.clear();
+    }
+
     pub fn count(&self) -> usize {
         self.script.lock().seen.len()
     }

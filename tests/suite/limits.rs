@@ -1,0 +1,74 @@
+//! Promise 7: the limits of `docs/limits.md`, each at its size and at one more, under a cap on memory and time.
+
+mod extensions;
+mod input;
+mod model;
+mod permissions;
+mod tools;
+
+use std::process::Command;
+
+use crate::support::*;
+
+const KIB: usize = 1 << 10;
+const MIB: usize = 1 << 20;
+/// 2 GiB of data and 5 minutes of CPU. Each wait has `PATIENCE` too.
+const CAPPED: &str = r#"ulimit -d 2097152 -t 300 && exec "$0" "$@""#;
+
+/// A name; the limit; words in the outcome at the limit, and past it; and how to get the outcome for a size.
+type Limit = (&'static str, usize, [&'static str; 2], fn(&Case, usize) -> String);
+
+/// Tries every limit before failing, and names all that fail.
+fn try_both_sides(limits: &[Limit]) {
+    let mut faults = Vec::new();
+    for (name, limit, [within, past], outcome_for) in limits {
+        for size in [*limit, limit + 1] {
+            let case = Case::new();
+            case.model.otherwise(|_| text("done"));
+            let outcome = outcome_for(&case, size);
+            if outcome.contains(past) != (size > *limit) || size == *limit && !outcome.contains(within) {
+                faults.push(format!("{name} at {size}: {}", helmline::support::text::clip_middle(&outcome, 1000)));
+            }
+        }
+    }
+    assert!(faults.is_empty(), "{}", faults.join("\n"));
+}
+
+fn capped(case: &Case, flags: &[&str]) -> Command {
+    let mut command = case.program("bash");
+    command.args(["-c", CAPPED, env!("CARGO_BIN_EXE_helmline")]).args(flags);
+    command
+}
+
+fn start(case: &Case, flags: &[&str]) -> Agent {
+    Agent::spawn(capped(case, &PROCESS_MODE).args(flags))
+}
+
+/// The output of a run of the command line.
+fn printed(case: &Case, flags: &[&str], stdin: &str) -> String {
+    let Run { code, stdout, stderr } = run(&mut capped(case, flags), stdin.as_bytes());
+    format!("exit {code}: {stdout}{stderr}")
+}
+
+/// The frames of one turn.
+fn frames(case: &Case, flags: &[&str], steps: impl IntoIterator<Item = Step>) -> String {
+    let mut agent = start(case, flags);
+    case.turn(&mut agent, steps);
+    json!(agent.frames).to_string()
+}
+
+/// What the last call told the model. The turn must go on after it.
+fn told(case: &Case, flags: &[&str], steps: impl IntoIterator<Item = Step>) -> String {
+    let mut agent = start(case, flags);
+    assert_eq!(case.turn(&mut agent, steps)["result"], "done");
+    agent.told().pop().unwrap().text
+}
+
+fn filler(size: usize) -> String {
+    "x".repeat(size)
+}
+
+/// `template`, with its `@` filled so that the whole has this size.
+fn sized(template: &str, size: usize) -> String {
+    template.replace('@', &filler(size + 1 - template.len()))
+}

@@ -1,0 +1,82 @@
+//! What a host or a user sends.
+
+use super::*;
+use crate::support::http::Server;
+
+const PROMPT: [&str; 2] = ["-p", "go"];
+
+fn with_file(case: &Case, flag: &str, contents: String) -> String {
+    case.write("file", contents);
+    printed(case, &["-p", "go", "--context-window=9000000", flag, "file"], "")
+}
+
+#[test]
+#[rustfmt::skip]
+fn names_and_files() {
+    try_both_sides(&[
+        ("a channel's name", 256, ["success", "at most 256 bytes"], |case, size| {
+            start(case, &[]).control("initialize", json!({"channel": filler(size)})).to_string()
+        }),
+        ("a session's name", 256, ["done", "1 to 256 bytes"], |case, size| {
+            printed(case, &["-p", "go", "--name", &filler(size)], "")
+        }),
+        ("a settings file", 4 * MIB, ["done", "limit of 4 MiB"], |case, size| {
+            with_file(case, "--settings", sized(r#"{"$schema": "@"}"#, size))
+        }),
+        ("a system prompt's file", 4 * MIB, ["done", "limit of 4 MiB"], |case, size| {
+            with_file(case, "--system-prompt-file", " ".repeat(size))
+        }),
+        ("an instruction file", 256 * KIB, ["done", "limit of 256 KiB"], |case, size| {
+            case.write("AGENTS.md", filler(size));
+            printed(case, &PROMPT, "")
+        }),
+        ("instruction files", 64, ["done", "over 64 instruction files"], |case, count| {
+            (0..count).for_each(|number| drop(case.write(format!(".claude/rules/{number}.md"), number.to_string())));
+            printed(case, &PROMPT, "")
+        }),
+        ("a key to store", 16 * KIB, ["exit 0", "limit of 16 KiB"], |case, size| {
+            printed(case, &["auth", "login", "--provider=anthropic"], &filler(size))
+        }),
+        ("a request's body", 8 * MIB, ["done", "line_too_long"], |case, size| {
+            let body = r#"{"name": "a", "message": "go"}"#;
+            let padded = body.to_owned() + &" ".repeat(size - body.len());
+            Server::spawn(&mut capped(case, &["server", "--port=0"])).post("/call", padded).body.to_string()
+        }),
+    ]);
+}
+
+#[test]
+#[ignore = "slow"]
+#[rustfmt::skip]
+fn large_input() {
+    try_both_sides(&[
+        ("a line", 64 * MIB, ["success", "line_too_long"], |case, size| {
+            let frame = r#"{"type": "control_request", "request_id": "1", "request": {"subtype": "interrupt"}, "pad": "@"}"#;
+            printed(case, &PROCESS_MODE, &(sized(frame, size) + "\n"))
+        }),
+        ("a piped prompt", 64 * MIB, ["done", "limit of 64 MiB"], |case, size| printed(case, &PROMPT, &" ".repeat(size))),
+        ("waiting prompts", 256 * MIB, ["session_ended", "queue_full"], |case, size| {
+            let mut agent = start(case, &[]);
+            case.model.script([Step::silent()]);
+            agent.prompt("go");
+            case.model.wait_for_request(1);
+            (0..8).for_each(|part| agent.prompt(filler((size + part) / 8)));
+            agent.control("close", json!({}));
+            json!(agent.all("result")).to_string()
+        }),
+        ("a replay file", 256 * MIB, ["replayed", "limit of 256 MiB"], |case, size| {
+            let reply = r#"{"text": "replayed"}"#;
+            with_file(case, "--replay", reply.to_owned() + &" ".repeat(size - reply.len()))
+        }),
+        ("an editor's sessions", 1000, ["sessionId", "1,000 sessions are open"], |case, count| {
+            let mut agent = Agent::spawn(&mut capped(case, &["acp", "--bare"]));
+            agent.check = |line| line.parse().unwrap();
+            let mut ask = |id: usize, method: &str, params: Value| {
+                agent.send(json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params}));
+                agent.until(|message| message["id"] == id).to_string()
+            };
+            let first = ask(0, "initialize", json!({"protocolVersion": 1}));
+            (1..=count).fold(first, |_, id| ask(id, "session/new", json!({"cwd": case.work, "mcpServers": []})))
+        }),
+    ]);
+}
