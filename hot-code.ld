@@ -2,6 +2,7 @@
 SECTIONS { .text.hot : { *(
 .text .text.main .text.startup .text._R* .text.unlikely._R* .text._ZN6memchr*
 .text.*_ZN100_$LT$$RF$mut$u20$serde_json..ser..Serializer$LT$W$C$F$GT$$u20$as$u20$serde_core..ser..Serializer$GT$11collect_str17h*
+.text.*_ZN100_$LT$$RF$mut$u20$serde_json..ser..Serializer$LT$W$C$F$GT$$u20$as$u20$serde_core..ser..Serializer$GT$13serialize_str17h*
 .text.*_ZN100_$LT$core..iter..adapters..take..Take$LT$I$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$3nth17h*
 .text.*_ZN100_$LT$core..panic..unwind_safe..AssertUnwindSafe$LT$F$GT$$u20$as$u20$core..future..future..Future$GT$4poll17h*
 .text.*_ZN100_$LT$hyper..proto..h1..dispatch..Client$LT$B$GT$$u20$as$u20$hyper..proto..h1..dispatch..Dispatch$GT$8recv_msg17h*
@@ -58,10 +59,8 @@ SECTIONS { .text.hot : { *(
 .text.*_ZN109_$LT$hyper_rustls..connector..HttpsConnector$LT$H$GT$$u20$as$u20$core..convert..From$LT$$LP$H$C$C$RP$$GT$$GT$4from17h*
 .text.*_ZN109_$LT$serde..private..de..content..ContentRefDeserializer$LT$E$GT$$u20$as$u20$serde_core..de..Deserializer$GT$15deserialize_any17h*
 .text.*_ZN109_$LT$serde..private..de..content..ContentRefDeserializer$LT$E$GT$$u20$as$u20$serde_core..de..Deserializer$GT$15deserialize_str17h*
-.text.*_ZN10hyper_util6client19strip_ipv6_brackets17h*
-.text.*_ZN10hyper_util6client5proxy7matcher13get_first_env17h*
+.text.*_ZN10hyper_util6client5proxy7matcher7Builder11build_inner17h*
 .text.*_ZN10hyper_util6client5proxy7matcher7Builder11build_inner28_$u7b$$u7b$closure$u7d$$u7d$17h*
-.text.*_ZN10hyper_util6client5proxy7matcher7Builder11build_lossy17h*
 .text.*_ZN10hyper_util6client5proxy7matcher7Matcher9intercept17h*
 .text.*_ZN10hyper_util6client6legacy4pool17Pool$LT$T$C$K$GT$10connecting17h*
 .text.*_ZN10hyper_util6client6legacy4pool17Pool$LT$T$C$K$GT$5reuse17h*
@@ -70,17 +69,15 @@ SECTIONS { .text.hot : { *(
 .text.*_ZN10hyper_util6client6legacy6client19Client$LT$C$C$B$GT$10connect_to17h*
 .text.*_ZN10hyper_util6client6legacy6client19Client$LT$C$C$B$GT$12send_request28_$u7b$$u7b$closure$u7d$$u7d$17h*
 .text.*_ZN10hyper_util6client6legacy7connect4http112_$LT$impl$u20$hyper_util..client..legacy..connect..Connection$u20$for$u20$tokio..net..tcp..stream..TcpStream$GT$9connected17h*
-.text.*_ZN10hyper_util6client6legacy7connect4http19ConnectingTcpRemote3new17h*
 .text.*_ZN10hyper_util6client6legacy7connect4http19ConnectingTcpRemote7connect28_$u7b$$u7b$closure$u7d$$u7d$17h*
-.text.*_ZN10hyper_util6client6legacy7connect4http22HttpConnector$LT$R$GT$10config_mut17h*
 .text.*_ZN10hyper_util6client6legacy7connect4http7connect17h*
-.text.*_ZN10hyper_util6client6legacy7connect9Connected3new17h*
 .text.*_ZN10jsonschema9validator8Validate13reports_units17h*
 .text.*_ZN10jsonschema9validator8Validate18canonical_location17h*
 .text.*_ZN10serde_core2de5impls87_$LT$impl$u20$serde_core..de..Deserialize$u20$for$u20$core..option..Option$LT$T$GT$$GT$11deserialize17h*
 .text.*_ZN10serde_core2de9MapAccess10next_value17h*
 .text.*_ZN10serde_core3ser10Serializer11collect_seq17h*
 .text.*_ZN10serde_core3ser12SerializeMap15serialize_entry17h*
+.text.*_ZN10serde_core3ser5impls81_$LT$impl$u20$serde_core..ser..Serialize$u20$for$u20$alloc..vec..Vec$LT$T$GT$$GT$9serialize17h*
 .text.*_ZN10serde_json2de10from_trait17h*
 .text.*_ZN10serde_json2de21Deserializer$LT$R$GT$12ignore_value17h*
 .text.*_ZN10serde_json2de21Deserializer$LT$R$GT$12parse_number17h*
@@ -107,6 +104,7 @@ SECTIONS { .text.hot : { *(
 .text.*_ZN10serde_json5value4from111_$LT$impl$u20$core..convert..From$LT$alloc..borrow..Cow$LT$str$GT$$GT$$u20$for$u20$serde_json..value..Value$GT$4from17h*
 .text.*_ZN10serde_json5value4from89_$LT$impl$u20$core..convert..From$LT$$RF$str$GT$$u20$for$u20$serde_json..value..Value$GT$4from17h*
 .text.*_ZN10serde_json5value8to_value17h*
+.text.*_ZN10serde_json7lexical5parse19parse_concise_float17h*
 .text.*_ZN10sse_stream6stream6parser12EventBuilder6finish17h*
 .text.*_ZN10sse_stream6stream6parser6Parser10parse_line17h*
 .text.*_ZN10sse_stream6stream6parser6Parser9parse_buf17h*
@@ -117,7 +115,6 @@ SECTIONS { .text.hot : { *(
 .text.*_ZN10tokio_util4sync18cancellation_token9tree_node24decrease_handle_refcount28_$u7b$$u7b$closure$u7d$$u7d$17h*
 .text.*_ZN10tokio_util4task12task_tracker11TaskTracker3new17h*
 .text.*_ZN111_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..vec..spec_from_iter_nested..SpecFromIterNested$LT$T$C$I$GT$$GT$9from_iter17h*
-.text.*_ZN111_$LT$http..header..map..ValueIter$LT$T$GT$$u20$as$u20$core..iter..traits..double_ended..DoubleEndedIterator$GT$9next_back17h*
 .text.*_ZN111_$LT$rustls..crypto..ring..tls13..Tls13MessageDecrypter$u20$as$u20$rustls..crypto..cipher..MessageDecrypter$GT$7decrypt17h*
 .text.*_ZN111_$LT$rustls..crypto..ring..tls13..Tls13MessageEncrypter$u20$as$u20$rustls..crypto..cipher..MessageEncrypter$GT$7encrypt17h*
 .text.*_ZN111_$LT$rustls_platform_verifier..verification..others..Verifier$u20$as$u20$rustls..verify..ServerCertVerifier$GT$18verify_server_cert17h*
@@ -137,7 +134,6 @@ SECTIONS { .text.hot : { *(
 .text.*_ZN115_$LT$hyper_rustls..stream..MaybeHttpsStream$LT$T$GT$$u20$as$u20$hyper_util..client..legacy..connect..Connection$GT$9connected17h*
 .text.*_ZN116_$LT$alloc..collections..btree..map..IntoIter$LT$K$C$V$C$A$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h*
 .text.*_ZN118_$LT$$u5b$core..mem..maybe_uninit..MaybeUninit$LT$T$GT$$u5d$$u20$as$u20$core..array..iter..iter_inner..PartialDrop$GT$12partial_drop17h*
-.text.*_ZN118_$LT$clap_builder..parser..matches..arg_matches..Values$LT$T$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h*
 .text.*_ZN118_$LT$hyper_util..client..legacy..client..PoolClient$LT$B$GT$$u20$as$u20$hyper_util..client..legacy..pool..Poolable$GT$7reserve17h*
 .text.*_ZN118_$LT$rustls..client..client_conn..PostQuantumAndClassical$u20$as$u20$rustls..client..client_conn..KeyShareSelector$GT$17select_key_shares17h*
 .text.*_ZN11core_detect5cache21detect_and_initialize17h*
@@ -197,7 +193,6 @@ SECTIONS { .text.hot : { *(
 .text.*_ZN12clap_builder6parser7matches11arg_matches10ArgMatches10remove_one17h*
 .text.*_ZN12clap_builder6parser7matches11arg_matches10ArgMatches11contains_id17h*
 .text.*_ZN12clap_builder6parser7matches11arg_matches10ArgMatches14try_remove_one17h*
-.text.*_ZN12clap_builder6parser7matches11arg_matches10ArgMatches15try_remove_many17h*
 .text.*_ZN12clap_builder6parser7matches11arg_matches10ArgMatches16try_remove_arg_t17h*
 .text.*_ZN12clap_builder6parser7matches11arg_matches20unwrap_downcast_into17h*
 .text.*_ZN12clap_builder6parser7matches11arg_matches50unwrap_downcast_into$u7b$$u7b$reify.shim$u7d$$u7d$17h*
@@ -208,8 +203,9 @@ SECTIONS { .text.hot : { *(
 .text.*_ZN12clap_builder6parser9validator23gather_direct_conflicts17h*
 .text.*_ZN12clap_builder6parser9validator9Conflicts16gather_conflicts17h*
 .text.*_ZN12clap_builder6parser9validator9Validator8validate17h*
-.text.*_ZN12clap_builder7builder12value_parser11ValueParser3new17h*
+.text.*_ZN12clap_builder7builder14possible_value13PossibleValue3new17h*
 .text.*_ZN12clap_builder7builder14possible_value13PossibleValue7matches17h*
+.text.*_ZN12clap_builder7builder3arg3Arg10value_name17h*
 .text.*_ZN12clap_builder7builder3arg3Arg11value_names17h*
 .text.*_ZN12clap_builder7builder3arg3Arg12value_parser17h*
 .text.*_ZN12clap_builder7builder3arg3Arg13default_value17h*
@@ -219,10 +215,12 @@ SECTIONS { .text.hot : { *(
 .text.*_ZN12clap_builder7builder3arg3Arg18conflicts_with_all17h*
 .text.*_ZN12clap_builder7builder3arg3Arg19get_possible_values17h*
 .text.*_ZN12clap_builder7builder3arg3Arg21default_missing_value17h*
+.text.*_ZN12clap_builder7builder3arg3Arg3new17h*
 .text.*_ZN12clap_builder7builder6os_str5OsStr12to_os_string17h*
 .text.*_ZN12clap_builder7builder7command7Command10find_group17h*
 .text.*_ZN12clap_builder7builder7command7Command10long_about17h*
 .text.*_ZN12clap_builder7builder7command7Command11_build_self17h*
+.text.*_ZN12clap_builder7builder7command7Command12arg_internal17h*
 .text.*_ZN12clap_builder7builder7command7Command14required_graph17h*
 .text.*_ZN12clap_builder7builder7command7Command3arg17h*
 .text.*_ZN12clap_builder7builder7command7Command4find17h*
@@ -245,10 +243,10 @@ SECTIONS { .text.hot : { *(
 .text.*_ZN12tokio_rustls6common20Stream$LT$IO$C$C$GT$8write_io17h*
 .text.*_ZN130_$LT$hyper_util..client..legacy..connect..http..HttpConnector$LT$R$GT$$u20$as$u20$tower_service..Service$LT$http..uri..Uri$GT$$GT$4call17h*
 .text.*_ZN130_$LT$hyper_util..client..legacy..connect..http..HttpConnector$LT$R$GT$$u20$as$u20$tower_service..Service$LT$http..uri..Uri$GT$$GT$4call28_$u7b$$u7b$closure$u7d$$u7d$17h*
+.text.*_ZN131_$LT$clap_builder..builder..value_parser..PossibleValuesParser$u20$as$u20$clap_builder..builder..value_parser..TypedValueParser$GT$15possible_values17h*
 .text.*_ZN132_$LT$alloc..vec..Vec$LT$T$C$A$GT$$u20$as$u20$alloc..vec..spec_extend..SpecExtend$LT$$RF$T$C$core..slice..iter..Iter$LT$T$GT$$GT$$GT$11spec_extend17h*
 .text.*_ZN133_$LT$indexmap..map..IndexMap$LT$K$C$V1$C$S1$GT$$u20$as$u20$core..cmp..PartialEq$LT$indexmap..map..IndexMap$LT$K$C$V2$C$S2$GT$$GT$$GT$2eq17h*
 .text.*_ZN135_$LT$clap_builder..builder..value_parser..EnumValueParser$LT$E$GT$$u20$as$u20$clap_builder..builder..value_parser..TypedValueParser$GT$9parse_ref17h*
-.text.*_ZN135_$LT$core..result..Result$LT$T$C$std..sync..poison..PoisonError$LT$T$GT$$GT$$u20$as$u20$hyper..common..lock..LockResultExt$LT$T$GT$$GT$17panic_if_poisoned17h*
 .text.*_ZN137_$LT$futures_util..stream..futures_unordered..task..Task$LT$Fut$GT$$u20$as$u20$futures_util..stream..futures_unordered..task..ArcWake$GT$11wake_by_ref17h*
 .text.*_ZN140_$LT$clap_builder..builder..value_parser..RangedI64ValueParser$LT$T$GT$$u20$as$u20$clap_builder..builder..value_parser..TypedValueParser$GT$9parse_ref17h*
 .text.*_ZN141_$LT$rustls..client..tls13..ExpectTraffic$u20$as$u20$rustls..common_state..State$LT$rustls..client..client_conn..ClientConnectionData$GT$$GT$10into_owned17h*
@@ -281,8 +279,10 @@ SECTIONS { .text.hot : { *(
 .text.*_ZN171_$LT$$LT$$RF$mut$u20$serde_json..ser..Serializer$LT$W$C$F$GT$$u20$as$u20$serde_core..ser..Serializer$GT$..collect_str..Adapter$LT$W$C$F$GT$$u20$as$u20$core..fmt..Write$GT$9write_str17h*
 .text.*_ZN175_$LT$serde_json..value..de..$LT$impl$u20$serde_core..de..Deserialize$u20$for$u20$serde_json..value..Value$GT$..deserialize..ValueVisitor$u20$as$u20$serde_core..de..Visitor$GT$9visit_map17h*
 .text.*_ZN17helmline_protocol10permission1_102_$LT$impl$u20$serde_core..ser..Serialize$u20$for$u20$helmline_protocol..permission..PermissionMode$GT$9serialize17h*
+.text.*_ZN17helmline_protocol52Routed$LT$helmline_protocol..output..OutputFrame$GT$10write_json17h*
 .text.*_ZN17helmline_protocol5input1_94_$LT$impl$u20$serde_core..de..Deserialize$u20$for$u20$helmline_protocol..input..InputFrame$GT$11deserialize17h*
-.text.*_ZN17helmline_protocol6system1_96_$LT$impl$u20$serde_core..ser..Serialize$u20$for$u20$helmline_protocol..system..SessionState$GT$9serialize17h*
+.text.*_ZN17helmline_protocol6output1_89_$LT$impl$u20$serde_core..ser..Serialize$u20$for$u20$helmline_protocol..output..Stamp$GT$9serialize17h*
+.text.*_ZN17helmline_protocol6output1_95_$LT$impl$u20$serde_core..ser..Serialize$u20$for$u20$helmline_protocol..output..OutputFrame$GT$9serialize17h*
 .text.*_ZN17helmline_protocol7content1_101_$LT$impl$u20$serde_core..ser..Serialize$u20$for$u20$helmline_protocol..content..AssistantMessage$GT$9serialize17h*
 .text.*_ZN17helmline_protocol7content1_90_$LT$impl$u20$serde_core..ser..Serialize$u20$for$u20$helmline_protocol..content..Block$GT$9serialize17h*
 .text.*_ZN17helmline_protocol7content1_91_$LT$impl$u20$serde_core..de..Deserialize$u20$for$u20$helmline_protocol..content..Block$GT$11deserialize17h*
@@ -294,7 +294,6 @@ SECTIONS { .text.hot : { *(
 .text.*_ZN17helmline_protocol7control1_97_$LT$impl$u20$serde_core..ser..Serialize$u20$for$u20$helmline_protocol..control..ControlReply$GT$9serialize17h*
 .text.*_ZN17helmline_protocol7failure7Failure3new17h*
 .text.*_ZN182_$LT$helmline..tool..read.._..$LT$impl$u20$serde_core..de..Deserialize$u20$for$u20$helmline..tool..read..Input$GT$..deserialize..__FieldVisitor$u20$as$u20$serde_core..de..Visitor$GT$9visit_str17h*
-.text.*_ZN188_$LT$rmcp..model..prompt.._..$LT$impl$u20$serde_core..de..Deserialize$u20$for$u20$rmcp..model..prompt..PromptMessage$GT$..deserialize..__FieldVisitor$u20$as$u20$serde_core..de..Visitor$GT$9visit_str17h*
 .text.*_ZN193_$LT$helmline_protocol..content.._..$LT$impl$u20$serde_core..de..Deserialize$u20$for$u20$helmline_protocol..content..Role$GT$..deserialize..__FieldVisitor$u20$as$u20$serde_core..de..Visitor$GT$9visit_str17h*
 .text.*_ZN194_$LT$helmline_protocol..content.._..$LT$impl$u20$serde_core..de..Deserialize$u20$for$u20$helmline_protocol..content..Block$GT$..deserialize..__FieldVisitor$u20$as$u20$serde_core..de..Visitor$GT$9visit_str17h*
 .text.*_ZN195_$LT$helmline_protocol..input.._..$LT$impl$u20$serde_core..de..Deserialize$u20$for$u20$helmline_protocol..input..InputFrame$GT$..deserialize..__FieldVisitor$u20$as$u20$serde_core..de..Visitor$GT$9visit_str17h*
@@ -303,6 +302,7 @@ SECTIONS { .text.hot : { *(
 .text.*_ZN19rustls_native_certs14load_pem_certs17h*
 .text.*_ZN19rustls_native_certs17load_native_certs17h*
 .text.*_ZN19rustls_native_certs9CertPaths4load17h*
+.text.*_ZN200_$LT$helmline_protocol..content.._..$LT$impl$u20$serde_core..de..Deserialize$u20$for$u20$helmline_protocol..content..UserMessage$GT$..deserialize..__FieldVisitor$u20$as$u20$serde_core..de..Visitor$GT$9visit_str17h*
 .text.*_ZN200_$LT$reqwest..retry..Policy$u20$as$u20$tower..retry..policy..Policy$LT$http..request..Request$LT$reqwest..async_impl..body..Body$GT$$C$http..response..Response$LT$B$GT$$C$reqwest..error..Error$GT$$GT$13clone_request17h*
 .text.*_ZN206_$LT$helmline..provider..stream_event.._..$LT$impl$u20$serde_core..de..Deserialize$u20$for$u20$helmline..provider..stream_event..Delta$GT$..deserialize..__FieldVisitor$u20$as$u20$serde_core..de..Visitor$GT$9visit_str17h*
 .text.*_ZN207_$LT$helmline..provider..stream_event.._..$LT$impl$u20$serde_core..de..Deserialize$u20$for$u20$helmline..provider..stream_event..Ending$GT$..deserialize..__FieldVisitor$u20$as$u20$serde_core..de..Visitor$GT$9visit_str17h*
@@ -328,7 +328,6 @@ SECTIONS { .text.hot : { *(
 .text.*_ZN3mio3sys4unix8selector8Selector8register17h*
 .text.*_ZN3mio5event6events6Events13with_capacity17h*
 .text.*_ZN3std2io16default_read_buf17h*
-.text.*_ZN3std2io19default_read_to_end16small_probe_read17h*
 .text.*_ZN3std2io5Write9write_all17h*
 .text.*_ZN3std3sys12thread_local6native4lazy20Storage$LT$T$C$D$GT$16get_or_init_slow17h*
 .text.*_ZN3std3sys12thread_local6native4lazy7destroy17h*
@@ -389,6 +388,7 @@ SECTIONS { .text.hot : { *(
 .text.*_ZN4core3ptr103drop_in_place$LT$$u5b$indexmap..Bucket$LT$alloc..string..String$C$serde_json..value..Value$GT$$u5d$$GT$17h*
 .text.*_ZN4core3ptr103drop_in_place$LT$helmline..agent..tool_calls..Round..authorize_and_run..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
 .text.*_ZN4core3ptr103drop_in_place$LT$tokio..sync..watch..Receiver$LT$$LP$$RP$$GT$..changed..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
+.text.*_ZN4core3ptr104drop_in_place$LT$alloc..collections..vec_deque..VecDeque$LT$tokio..runtime..blocking..pool..Task$GT$$GT$17h*
 .text.*_ZN4core3ptr104drop_in_place$LT$std..sync..poison..mutex..MutexGuard$LT$crossbeam_channel..flavors..zero..Inner$GT$$GT$17h*
 .text.*_ZN4core3ptr105drop_in_place$LT$$u5b$$LP$alloc..string..String$C$helmline..extension..library..skill..Skill$RP$$u5d$$GT$17h*
 .text.*_ZN4core3ptr105drop_in_place$LT$core..result..Result$LT$webpki..verify_cert..VerifiedPath$C$webpki..error..Error$GT$$GT$17h*
@@ -412,6 +412,7 @@ SECTIONS { .text.hot : { *(
 .text.*_ZN4core3ptr112drop_in_place$LT$$u5b$alloc..sync..Arc$LT$tokio_util..sync..cancellation_token..tree_node..TreeNode$GT$$u5d$$GT$17h*
 .text.*_ZN4core3ptr112drop_in_place$LT$helmline_protocol..control..ControlResponse$LT$helmline_protocol..control..ControlReply$GT$$GT$17h*
 .text.*_ZN4core3ptr113drop_in_place$LT$$LP$rustls_pki_types..server_name..ServerName$C$rustls..client..handy..cache..ServerData$RP$$GT$17h*
+.text.*_ZN4core3ptr113drop_in_place$LT$alloc..vec..Vec$LT$alloc..sync..Arc$LT$tokio..runtime..io..scheduled_io..ScheduledIo$GT$$GT$$GT$17h*
 .text.*_ZN4core3ptr113drop_in_place$LT$alloc..vec..Vec$LT$http..header..map..ExtraValue$LT$http..header..value..HeaderValue$GT$$GT$$GT$17h*
 .text.*_ZN4core3ptr114drop_in_place$LT$alloc..collections..vec_deque..VecDeque$LT$rustls..msgs..persist..Tls13ClientSessionValue$GT$$GT$17h*
 .text.*_ZN4core3ptr114drop_in_place$LT$helmline..session..supervisor..open..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
@@ -434,6 +435,7 @@ SECTIONS { .text.hot : { *(
 .text.*_ZN4core3ptr1262drop_in_place$LT$futures_util..future..try_future..try_flatten..TryFlatten$LT$futures_util..future..try_future..MapOk$LT$futures_util..future..try_future..MapErr$LT$hyper_util..service..oneshot..Oneshot$LT$reqwest..connect..Connector$C$http..uri..Uri$GT$$C$hyper_util..client..legacy..client..Client$LT$reqwest..connect..Connector$C$reqwest..async_impl..body..Body$GT$..connect_to..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$$C$hyper_util..client..legacy..client..Client$LT$reqwest..connect..Connector$C$reqwest..async_impl..body..Body$GT$..connect_to..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$$C$futures_util..future..either..Either$LT$core..pin..Pin$LT$alloc..boxed..Box$LT$hyper_util..client..legacy..client..Client$LT$reqwest..connect..Connector$C$reqwest..async_impl..body..Body$GT$..connect_to..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$$C$futures_util..future..ready..Ready$LT$core..result..Result$LT$hyper_util..client..legacy..pool..Pooled$LT$hyper_util..client..legacy..client..PoolClient$LT$reqwest..async_impl..body..Body$GT$$C$$LP$http..uri..scheme..Scheme$C$http..uri..authority..Authority$RP$$GT$$C$hyper_util..client..legacy..client..Error$GT$$GT$$GT$$GT$$GT$17h*
 .text.*_ZN4core3ptr126drop_in_place$LT$core..option..Option$LT$core..result..Result$LT$sse_stream..event..Sse$C$sse_stream..error..Error$GT$$GT$$GT$17h*
 .text.*_ZN4core3ptr126drop_in_place$LT$helmline..agent..prompt..$LT$impl$u20$helmline..agent..turn..Turn$GT$..begin..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
+.text.*_ZN4core3ptr127drop_in_place$LT$core..option..Option$LT$alloc..vec..into_iter..IntoIter$LT$clap_builder..util..any_value..AnyValue$GT$$GT$$GT$17h*
 .text.*_ZN4core3ptr127drop_in_place$LT$core..pin..Pin$LT$alloc..boxed..Box$LT$core..option..Option$LT$reqwest..async_impl..body..Body$GT$$GT$$GT$$GT$17h*
 .text.*_ZN4core3ptr127drop_in_place$LT$core..result..Result$LT$helmline_protocol..control..ControlReply$C$helmline_protocol..failure..Failure$GT$$GT$17h*
 .text.*_ZN4core3ptr129drop_in_place$LT$alloc..vec..Vec$LT$$LP$serde_core..private..content..Content$C$serde_core..private..content..Content$RP$$GT$$GT$17h*
@@ -533,7 +535,6 @@ SECTIONS { .text.hot : { *(
 .text.*_ZN4core3ptr2016drop_in_place$LT$futures_util..future..select..Select$LT$hyper_util..client..legacy..pool..Checkout$LT$hyper_util..client..legacy..client..PoolClient$LT$reqwest..async_impl..body..Body$GT$$C$$LP$http..uri..scheme..Scheme$C$http..uri..authority..Authority$RP$$GT$$C$hyper_util..client..legacy..lazy..Lazy$LT$hyper_util..client..legacy..client..Client$LT$reqwest..connect..Connector$C$reqwest..async_impl..body..Body$GT$..connect_to..$u7b$$u7b$closure$u7d$$u7d$$C$futures_util..future..either..Either$LT$futures_util..future..try_future..AndThen$LT$futures_util..future..try_future..MapErr$LT$hyper_util..service..oneshot..Oneshot$LT$reqwest..connect..Connector$C$http..uri..Uri$GT$$C$hyper_util..client..legacy..client..Client$LT$reqwest..connect..Connector$C$reqwest..async_impl..body..Body$GT$..connect_to..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$$C$futures_util..future..either..Either$LT$core..pin..Pin$LT$alloc..boxed..Box$LT$hyper_util..client..legacy..client..Client$LT$reqwest..connect..Connector$C$reqwest..async_impl..body..Body$GT$..connect_to..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$$C$futures_util..future..ready..Ready$LT$core..result..Result$LT$hyper_util..client..legacy..pool..Pooled$LT$hyper_util..client..legacy..client..PoolClient$LT$reqwest..async_impl..body..Body$GT$$C$$LP$http..uri..scheme..Scheme$C$http..uri..authority..Authority$RP$$GT$$C$hyper_util..client..legacy..client..Error$GT$$GT$$GT$$C$hyper_util..client..legacy..client..Client$LT$reqwest..connect..Connector$C$reqwest..async_impl..body..Body$GT$..connect_to..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$$C$futures_util..future..ready..Ready$LT$core..result..Result$LT$hyper_util..client..legacy..pool..Pooled$LT$hyper_util..client..legacy..client..PoolClient$LT$reqwest..async_impl..body..Body$GT$$C$$LP$http..uri..scheme..Scheme$C$http..uri..authority..Authority$RP$$GT$$C$hyper_util..client..legacy..client..Error$GT$$GT$$GT$$GT$$GT$$GT$17h*
 .text.*_ZN4core3ptr202drop_in_place$LT$$u5b$helmline..agent..tool_calls..$LT$impl$u20$helmline..agent..turn..Turn$GT$..run_tools..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$u5d$$GT$17h*
 .text.*_ZN4core3ptr202drop_in_place$LT$tokio..runtime..task..core..Stage$LT$core..pin..Pin$LT$alloc..boxed..Box$LT$dyn$u20$core..future..future..Future$u2b$Output$u20$$u3d$$u20$$LP$$RP$$u2b$core..marker..Send$GT$$GT$$GT$$GT$17h*
-.text.*_ZN4core3ptr204drop_in_place$LT$$LP$core..result..Result$LT$core..net..socket_addr..SocketAddr$C$std..io..error..Error$GT$$C$core..result..Result$LT$core..net..socket_addr..SocketAddr$C$std..io..error..Error$GT$$RP$$GT$17h*
 .text.*_ZN4core3ptr206drop_in_place$LT$tower_http..follow_redirect..FollowRedirect$LT$tower..retry..Retry$LT$reqwest..retry..Policy$C$reqwest..async_impl..client..HyperService$GT$$C$reqwest..redirect..TowerRedirectPolicy$GT$$GT$17h*
 .text.*_ZN4core3ptr207drop_in_place$LT$core..pin..Pin$LT$alloc..boxed..Box$LT$$u5b$futures_util..future..maybe_done..MaybeDone$LT$helmline..extension..mcp..server..Server..outcome..$u7b$$u7b$closure$u7d$$u7d$$GT$$u5d$$GT$$GT$$GT$17h*
 .text.*_ZN4core3ptr207drop_in_place$LT$tokio..sync..mpsc..bounded..Receiver$LT$core..result..Result$LT$helmline_protocol..Routed$LT$helmline_protocol..input..InputFrame$GT$$C$helmline..frontend..stdio..input..Rejected$GT$$GT$$GT$17h*
@@ -678,9 +679,12 @@ SECTIONS { .text.hot : { *(
 .text.*_ZN4core3ptr51drop_in_place$LT$reqwest..connect..sealed..Conn$GT$17h*
 .text.*_ZN4core3ptr51drop_in_place$LT$rustls..hash_hs..HandshakeHash$GT$17h*
 .text.*_ZN4core3ptr51drop_in_place$LT$rustls..vecbuf..ChunkVecBuffer$GT$17h*
+.text.*_ZN4core3ptr51drop_in_place$LT$tokio..runtime..config..Config$GT$17h*
+.text.*_ZN4core3ptr51drop_in_place$LT$tokio..runtime..driver..Handle$GT$17h*
 .text.*_ZN4core3ptr51drop_in_place$LT$tokio..runtime..signal..Driver$GT$17h*
 .text.*_ZN4core3ptr52drop_in_place$LT$alloc..vec..Vec$LT$url..Url$GT$$GT$17h*
 .text.*_ZN4core3ptr52drop_in_place$LT$clap_builder..builder..arg..Arg$GT$17h*
+.text.*_ZN4core3ptr52drop_in_place$LT$helmline..session..parts..Parts$GT$17h*
 .text.*_ZN4core3ptr52drop_in_place$LT$helmline..store..row..RowWriter$GT$17h*
 .text.*_ZN4core3ptr52drop_in_place$LT$hyper..body..incoming..Incoming$GT$17h*
 .text.*_ZN4core3ptr52drop_in_place$LT$hyper..proto..h1..conn..Reading$GT$17h*
@@ -693,6 +697,7 @@ SECTIONS { .text.hot : { *(
 .text.*_ZN4core3ptr53drop_in_place$LT$helmline..telemetry..spans..Span$GT$17h*
 .text.*_ZN4core3ptr53drop_in_place$LT$helmline..tool..tasks..TaskLabel$GT$17h*
 .text.*_ZN4core3ptr53drop_in_place$LT$tokio..runtime..builder..Builder$GT$17h*
+.text.*_ZN4core3ptr53drop_in_place$LT$tokio..runtime..driver..IoHandle$GT$17h*
 .text.*_ZN4core3ptr53drop_in_place$LT$tokio..runtime..runtime..Runtime$GT$17h*
 .text.*_ZN4core3ptr540drop_in_place$LT$futures_util..future..future..map..Map$LT$futures_util..future..try_future..into_future..IntoFuture$LT$hyper..client..conn..http1..upgrades..UpgradeableConnection$LT$reqwest..connect..sealed..Conn$C$reqwest..async_impl..body..Body$GT$$GT$$C$futures_util..fns..MapErrFn$LT$hyper_util..client..legacy..client..Client$LT$reqwest..connect..Connector$C$reqwest..async_impl..body..Body$GT$..connect_to..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$$GT$17h*
 .text.*_ZN4core3ptr54drop_in_place$LT$$u5b$core..task..wake..Waker$u5d$$GT$17h*
@@ -717,6 +722,7 @@ SECTIONS { .text.hot : { *(
 .text.*_ZN4core3ptr55drop_in_place$LT$sse_stream..stream..parser..Parser$GT$17h*
 .text.*_ZN4core3ptr55drop_in_place$LT$tokio..net..tcp..stream..TcpStream$GT$17h*
 .text.*_ZN4core3ptr55drop_in_place$LT$tokio..runtime..io..driver..Driver$GT$17h*
+.text.*_ZN4core3ptr55drop_in_place$LT$tokio..runtime..io..driver..Handle$GT$17h*
 .text.*_ZN4core3ptr55drop_in_place$LT$tokio..runtime..scheduler..Context$GT$17h*
 .text.*_ZN4core3ptr56drop_in_place$LT$helmline..agent..caller..TurnCaller$GT$17h*
 .text.*_ZN4core3ptr56drop_in_place$LT$helmline..cli..arguments..Arguments$GT$17h*
@@ -746,11 +752,15 @@ SECTIONS { .text.hot : { *(
 .text.*_ZN4core3ptr58drop_in_place$LT$helmline..frontend..stdio..host..Host$GT$17h*
 .text.*_ZN4core3ptr58drop_in_place$LT$rustls..msgs..message..MessagePayload$GT$17h*
 .text.*_ZN4core3ptr58drop_in_place$LT$serde_core..private..content..Content$GT$17h*
+.text.*_ZN4core3ptr58drop_in_place$LT$tokio..runtime..blocking..pool..Inner$GT$17h*
+.text.*_ZN4core3ptr58drop_in_place$LT$tokio..runtime..task_hooks..TaskHooks$GT$17h*
 .text.*_ZN4core3ptr58drop_in_place$LT$tokio..sync..batch_semaphore..Acquire$GT$17h*
 .text.*_ZN4core3ptr59drop_in_place$LT$$u5b$helmline..event..PromptLabel$u5d$$GT$17h*
 .text.*_ZN4core3ptr59drop_in_place$LT$helmline..config..profiles..UserConfig$GT$17h*
 .text.*_ZN4core3ptr59drop_in_place$LT$helmline..extension..mcp..Surroundings$GT$17h*
 .text.*_ZN4core3ptr59drop_in_place$LT$helmline..provider..http..HttpProvider$GT$17h*
+.text.*_ZN4core3ptr59drop_in_place$LT$helmline..store..memory..MemoryJournal$GT$17h*
+.text.*_ZN4core3ptr59drop_in_place$LT$helmline_protocol..content..ToolResult$GT$17h*
 .text.*_ZN4core3ptr59drop_in_place$LT$helmline_protocol..output..OutputFrame$GT$17h*
 .text.*_ZN4core3ptr59drop_in_place$LT$helmline_protocol..result..ResultFrame$GT$17h*
 .text.*_ZN4core3ptr59drop_in_place$LT$helmline_protocol..system..SystemEvent$GT$17h*
@@ -773,6 +783,7 @@ SECTIONS { .text.hot : { *(
 .text.*_ZN4core3ptr61drop_in_place$LT$helmline..config..extensions..Extensions$GT$17h*
 .text.*_ZN4core3ptr61drop_in_place$LT$helmline_protocol..control..ControlReply$GT$17h*
 .text.*_ZN4core3ptr61drop_in_place$LT$helmline_protocol..control..SlashCommand$GT$17h*
+.text.*_ZN4core3ptr61drop_in_place$LT$hyper_util..client..legacy..timer..Timer$GT$17h*
 .text.*_ZN4core3ptr61drop_in_place$LT$rustls..client..handy..cache..ServerData$GT$17h*
 .text.*_ZN4core3ptr626drop_in_place$LT$tokio..runtime..task..core..Cell$LT$tokio..time..timeout..Timeout$LT$futures_util..stream..stream..count..Count$LT$core..pin..Pin$LT$alloc..boxed..Box$LT$sse_stream..stream..SseByteStream$LT$futures_util..stream..try_stream..try_unfold..TryUnfold$LT$$LP$reqwest..async_impl..response..Response$C$encoding_rs..Decoder$C$usize$RP$$C$helmline..provider..http..bounded_chunks..$u7b$$u7b$closure$u7d$$u7d$$C$helmline..provider..http..bounded_chunks..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$$GT$$GT$$GT$$GT$$C$alloc..sync..Arc$LT$tokio..runtime..scheduler..current_thread..Handle$GT$$GT$$GT$17h*
 .text.*_ZN4core3ptr62drop_in_place$LT$$u5b$clap_builder..builder..str..Str$u5d$$GT$17h*
@@ -805,7 +816,6 @@ SECTIONS { .text.hot : { *(
 .text.*_ZN4core3ptr64drop_in_place$LT$helmline_protocol..output..StreamEventFrame$GT$17h*
 .text.*_ZN4core3ptr64drop_in_place$LT$hyper..proto..h1..dispatch..SenderDropGuard$GT$17h*
 .text.*_ZN4core3ptr64drop_in_place$LT$hyper_util..client..legacy..client..Builder$GT$17h*
-.text.*_ZN4core3ptr64drop_in_place$LT$hyper_util..client..proxy..matcher..Builder$GT$17h*
 .text.*_ZN4core3ptr64drop_in_place$LT$hyper_util..client..proxy..matcher..Matcher$GT$17h*
 .text.*_ZN4core3ptr64drop_in_place$LT$reqwest..async_impl..client..ResponseFuture$GT$17h*
 .text.*_ZN4core3ptr64drop_in_place$LT$rustls..msgs..handshake..ClientHelloPayload$GT$17h*
@@ -818,18 +828,22 @@ SECTIONS { .text.hot : { *(
 .text.*_ZN4core3ptr65drop_in_place$LT$helmline_protocol..content..AssistantMessage$GT$17h*
 .text.*_ZN4core3ptr65drop_in_place$LT$tokio..runtime..blocking..pool..BlockingPool$GT$17h*
 .text.*_ZN4core3ptr65drop_in_place$LT$tokio..runtime..blocking..shutdown..Receiver$GT$17h*
+.text.*_ZN4core3ptr65drop_in_place$LT$tokio..sync..oneshot..Sender$LT$$LP$$RP$$GT$$GT$17h*
 .text.*_ZN4core3ptr65drop_in_place$LT$tokio..sync..watch..Receiver$LT$$LP$$RP$$GT$$GT$17h*
 .text.*_ZN4core3ptr66drop_in_place$LT$helmline..frontend..stdio..channels..Channels$GT$17h*
 .text.*_ZN4core3ptr66drop_in_place$LT$helmline..provider..stream_event..StreamEvent$GT$17h*
 .text.*_ZN4core3ptr66drop_in_place$LT$tokio..runtime..io..scheduled_io..ScheduledIo$GT$17h*
 .text.*_ZN4core3ptr67drop_in_place$LT$$u5b$helmline..config..hooks..CommandHook$u5d$$GT$17h*
+.text.*_ZN4core3ptr67drop_in_place$LT$$u5b$tokio..runtime..blocking..pool..Task$u5d$$GT$17h*
 .text.*_ZN4core3ptr67drop_in_place$LT$alloc..vec..Vec$LT$reqwest..proxy..Matcher$GT$$GT$17h*
 .text.*_ZN4core3ptr67drop_in_place$LT$hyper_util..client..legacy..connect..Connected$GT$17h*
 .text.*_ZN4core3ptr67drop_in_place$LT$rustls..msgs..handshake..ClientExtensionsInput$GT$17h*
 .text.*_ZN4core3ptr67drop_in_place$LT$rustls..msgs..persist..Tls13ClientSessionValue$GT$17h*
+.text.*_ZN4core3ptr67drop_in_place$LT$std..thread..lifecycle..Packet$LT$$LP$$RP$$GT$$GT$17h*
 .text.*_ZN4core3ptr67drop_in_place$LT$tokio..runtime..io..registration..Registration$GT$17h*
 .text.*_ZN4core3ptr68drop_in_place$LT$$u5b$serde_core..private..content..Content$u5d$$GT$17h*
 .text.*_ZN4core3ptr68drop_in_place$LT$alloc..vec..Vec$LT$serde_json..value..Value$GT$$GT$17h*
+.text.*_ZN4core3ptr68drop_in_place$LT$core..option..Option$LT$hyper..error..Error$GT$$GT$17h*
 .text.*_ZN4core3ptr68drop_in_place$LT$futures_channel..oneshot..Inner$LT$$LP$$RP$$GT$$GT$17h*
 .text.*_ZN4core3ptr68drop_in_place$LT$helmline..config..permissions..PermissionConfig$GT$17h*
 .text.*_ZN4core3ptr68drop_in_place$LT$rustls..tls13..key_schedule..KeyScheduleTraffic$GT$17h*
@@ -851,6 +865,8 @@ SECTIONS { .text.hot : { *(
 .text.*_ZN4core3ptr70drop_in_place$LT$http_body..frame..Kind$LT$bytes..bytes..Bytes$GT$$GT$17h*
 .text.*_ZN4core3ptr70drop_in_place$LT$rustls..msgs..handshake..CertificateStatusRequest$GT$17h*
 .text.*_ZN4core3ptr70drop_in_place$LT$tokio..runtime..context..current..SetCurrentGuard$GT$17h*
+.text.*_ZN4core3ptr70drop_in_place$LT$tokio..runtime..scheduler..current_thread..Handle$GT$17h*
+.text.*_ZN4core3ptr70drop_in_place$LT$tokio..runtime..scheduler..current_thread..Shared$GT$17h*
 .text.*_ZN4core3ptr71drop_in_place$LT$$u5b$helmline_protocol..control..SlashCommand$u5d$$GT$17h*
 .text.*_ZN4core3ptr71drop_in_place$LT$alloc..vec..Vec$LT$helmline..store..row..Entry$GT$$GT$17h*
 .text.*_ZN4core3ptr725drop_in_place$LT$futures_util..future..future..Map$LT$futures_util..future..try_future..MapErr$LT$hyper..client..conn..http1..upgrades..UpgradeableConnection$LT$reqwest..connect..sealed..Conn$C$reqwest..async_impl..body..Body$GT$$C$hyper_util..client..legacy..client..Client$LT$reqwest..connect..Connector$C$reqwest..async_impl..body..Body$GT$..connect_to..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$$C$hyper_util..client..legacy..client..Client$LT$reqwest..connect..Connector$C$reqwest..async_impl..body..Body$GT$..connect_to..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$17h*
@@ -871,6 +887,7 @@ SECTIONS { .text.hot : { *(
 .text.*_ZN4core3ptr74drop_in_place$LT$$u5b$helmline_protocol..output..StreamEventFrame$u5d$$GT$17h*
 .text.*_ZN4core3ptr74drop_in_place$LT$rustls..msgs..handshake..NewSessionTicketPayloadTls13$GT$17h*
 .text.*_ZN4core3ptr74drop_in_place$LT$rustls..webpki..server_verifier..WebPkiServerVerifier$GT$17h*
+.text.*_ZN4core3ptr74drop_in_place$LT$tokio..runtime..blocking..pool..ThreadManagementState$GT$17h*
 .text.*_ZN4core3ptr755drop_in_place$LT$http_body_util..stream..StreamBody$LT$sync_wrapper..SyncStream$LT$futures_util..stream..try_stream..MapErr$LT$futures_util..stream..try_stream..MapOk$LT$futures_util..stream..iter..Iter$LT$core..array..iter..IntoIter$LT$core..result..Result$LT$bytes..bytes..Bytes$C$std..io..error..Error$GT$$C$2_usize$GT$$GT$$C$reqwest..async_impl..body..Body..stream$LT$futures_util..stream..iter..Iter$LT$core..array..iter..IntoIter$LT$core..result..Result$LT$bytes..bytes..Bytes$C$std..io..error..Error$GT$$C$2_usize$GT$$GT$$GT$..$u7b$$u7b$closure$u7d$$u7d$$GT$$C$$LT$std..io..error..Error$u20$as$u20$core..convert..Into$LT$alloc..boxed..Box$LT$dyn$u20$core..error..Error$u2b$core..marker..Sync$u2b$core..marker..Send$GT$$GT$$GT$..into$GT$$GT$$GT$$GT$17h*
 .text.*_ZN4core3ptr75drop_in_place$LT$alloc..vec..Vec$LT$clap_builder..builder..arg..Arg$GT$$GT$17h*
 .text.*_ZN4core3ptr75drop_in_place$LT$alloc..vec..Vec$LT$clap_builder..builder..str..Str$GT$$GT$17h*
@@ -983,6 +1000,7 @@ SECTIONS { .text.hot : { *(
 .text.*_ZN4core3ptr94drop_in_place$LT$hyper..proto..h1..dispatch..Client$LT$reqwest..async_impl..body..Body$GT$$GT$17h*
 .text.*_ZN4core3ptr94drop_in_place$LT$tokio..time..timeout..Timeout$LT$reqwest..async_impl..client..Pending$GT$$GT$17h*
 .text.*_ZN4core3ptr95drop_in_place$LT$alloc..vec..Vec$LT$alloc..sync..Arc$LT$helmline..tool..tasks..Task$GT$$GT$$GT$17h*
+.text.*_ZN4core3ptr96drop_in_place$LT$$u5b$http..header..map..Bucket$LT$http..header..value..HeaderValue$GT$$u5d$$GT$17h*
 .text.*_ZN4core3ptr96drop_in_place$LT$alloc..vec..Vec$LT$alloc..sync..Arc$LT$dyn$u20$helmline..tool..Tool$GT$$GT$$GT$17h*
 .text.*_ZN4core3ptr96drop_in_place$LT$alloc..vec..Vec$LT$clap_builder..builder..possible_value..PossibleValue$GT$$GT$17h*
 .text.*_ZN4core3ptr96drop_in_place$LT$helmline..frontend..stdio..Process..take_frame..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
@@ -1028,7 +1046,6 @@ SECTIONS { .text.hot : { *(
 .text.*_ZN4http3uri3Uri10from_parts17h*
 .text.*_ZN4http3uri3Uri11from_shared17h*
 .text.*_ZN4http3uri4path12PathAndQuery11from_shared17h*
-.text.*_ZN4http3uri7builder7Builder3map17h*
 .text.*_ZN4http3uri7builder7Builder5build17h*
 .text.*_ZN4http3uri9authority24validate_authority_bytes17h*
 .text.*_ZN4http3uri9authority4host17h*
@@ -1036,7 +1053,9 @@ SECTIONS { .text.hot : { *(
 .text.*_ZN4http6header3map15hash_elem_using17h*
 .text.*_ZN4http6header3map18HeaderMap$LT$T$GT$10try_append17h*
 .text.*_ZN4http6header3map18HeaderMap$LT$T$GT$10try_entry217h*
-.text.*_ZN4http6header3map18HeaderMap$LT$T$GT$10value_iter17h*
+.text.*_ZN4http6header3map18HeaderMap$LT$T$GT$11try_append217h*
+.text.*_ZN4http6header3map18HeaderMap$LT$T$GT$11try_insert217h*
+.text.*_ZN4http6header3map18HeaderMap$LT$T$GT$11try_reserve17h*
 .text.*_ZN4http6header3map18HeaderMap$LT$T$GT$12contains_key17h*
 .text.*_ZN4http6header3map18HeaderMap$LT$T$GT$13with_capacity17h*
 .text.*_ZN4http6header3map18HeaderMap$LT$T$GT$15try_reserve_one17h*
@@ -1048,17 +1067,15 @@ SECTIONS { .text.hot : { *(
 .text.*_ZN4http6header3map18HeaderMap$LT$T$GT$6insert17h*
 .text.*_ZN4http6header3map18HeaderMap$LT$T$GT$6remove17h*
 .text.*_ZN4http6header3map18HeaderMap$LT$T$GT$7get_all17h*
-.text.*_ZN4http6header3map18HeaderMap$LT$T$GT$7reserve17h*
 .text.*_ZN4http6header3map18HeaderMap$LT$T$GT$8try_grow17h*
 .text.*_ZN4http6header3map20VacantEntry$LT$T$GT$10try_insert17h*
-.text.*_ZN4http6header3map20VacantEntry$LT$T$GT$6insert17h*
 .text.*_ZN4http6header4name10HeaderName10from_bytes17h*
-.text.*_ZN4http6header4name10HeaderName6as_str17h*
 .text.*_ZN4http6header4name14StandardHeader10from_bytes17h*
+.text.*_ZN4http6header4name14StandardHeader6as_str17h*
 .text.*_ZN4http6header4name9parse_hdr17h*
+.text.*_ZN4http6header5value11HeaderValue11from_shared17h*
 .text.*_ZN4http6header5value11HeaderValue16try_from_generic17h*
 .text.*_ZN4http6header5value11HeaderValue17from_maybe_shared17h*
-.text.*_ZN4http6header5value11HeaderValue27from_maybe_shared_unchecked17h*
 .text.*_ZN4http6status10StatusCode16canonical_reason17h*
 .text.*_ZN4http7request7Builder8and_then17h*
 .text.*_ZN4idna5uts465Uts4617process_innermost17h*
@@ -1117,6 +1134,7 @@ SECTIONS { .text.hot : { *(
 .text.*_ZN4ring6digest8dynstate23sha512_block_data_order17h*
 .text.*_ZN4ring8polyfill9once_cell4race16OnceNonZeroUsize4init17h*
 .text.*_ZN4uuid2v428_$LT$impl$u20$uuid..Uuid$GT$6new_v417h*
+.text.*_ZN4uuid3fmt13format_simple17h*
 .text.*_ZN4uuid3fmt59_$LT$impl$u20$core..fmt..Display$u20$for$u20$uuid..Uuid$GT$3fmt17h*
 .text.*_ZN4uuid8external13serde_support67_$LT$impl$u20$serde_core..ser..Serialize$u20$for$u20$uuid..Uuid$GT$9serialize17h*
 .text.*_ZN4zmij10to_decimal17h*
@@ -1130,7 +1148,6 @@ SECTIONS { .text.hot : { *(
 .text.*_ZN55_$LT$str$u20$as$u20$serde_json..value..index..Index$GT$10index_into17h*
 .text.*_ZN55_$LT$str$u20$as$u20$serde_json..value..index..Index$GT$15index_or_insert17h*
 .text.*_ZN56_$LT$uuid..fmt..Simple$u20$as$u20$core..fmt..Display$GT$3fmt17h*
-.text.*_ZN57_$LT$uuid..fmt..Simple$u20$as$u20$core..fmt..LowerHex$GT$3fmt17h*
 .text.*_ZN59_$LT$std..io..Take$LT$T$GT$$u20$as$u20$std..io..BufRead$GT$7consume17h*
 .text.*_ZN59_$LT$webpki..error..Error$u20$as$u20$core..clone..Clone$GT$5clone17h*
 .text.*_ZN5alloc11collections5btree3map25BTreeMap$LT$K$C$V$C$A$GT$3get17h*
@@ -1153,7 +1170,6 @@ SECTIONS { .text.hot : { *(
 .text.*_ZN5alloc3vec16Vec$LT$T$C$A$GT$14extend_trusted17h*
 .text.*_ZN5alloc3vec16Vec$LT$T$C$A$GT$16into_boxed_slice17h*
 .text.*_ZN5alloc3vec16Vec$LT$T$C$A$GT$17extend_from_slice17h*
-.text.*_ZN5alloc3vec16Vec$LT$T$C$A$GT$17try_reserve_exact17h*
 .text.*_ZN5alloc3vec16Vec$LT$T$C$A$GT$4push17h*
 .text.*_ZN5alloc3vec16Vec$LT$T$C$A$GT$6remove17h*
 .text.*_ZN5alloc3vec16in_place_collect18from_iter_in_place17h*
@@ -1162,6 +1178,7 @@ SECTIONS { .text.hot : { *(
 .text.*_ZN5alloc3vec9into_iter21IntoIter$LT$T$C$A$GT$32forget_allocation_drop_remaining17h*
 .text.*_ZN5alloc4sync12Arc$LT$T$GT$19allocate_for_layout17h*
 .text.*_ZN5alloc4sync12Arc$LT$T$GT$3new17h*
+.text.*_ZN5alloc4sync16Arc$LT$T$C$A$GT$8make_mut17h*
 .text.*_ZN5alloc4sync16Arc$LT$T$C$A$GT$9downgrade17h*
 .text.*_ZN5alloc4sync16Arc$LT$T$C$A$GT$9drop_slow17h*
 .text.*_ZN5alloc4sync17Weak$LT$T$C$A$GT$7upgrade17h*
@@ -1177,8 +1194,8 @@ SECTIONS { .text.hot : { *(
 .text.*_ZN5alloc7raw_vec20RawVecInner$LT$A$GT$11finish_grow17h*
 .text.*_ZN5alloc7raw_vec20RawVecInner$LT$A$GT$13reserve_exact17h*
 .text.*_ZN5alloc7raw_vec20RawVecInner$LT$A$GT$14grow_amortized17h*
+.text.*_ZN5alloc7raw_vec20RawVecInner$LT$A$GT$17try_reserve_exact17h*
 .text.*_ZN5alloc7raw_vec20RawVecInner$LT$A$GT$7reserve21do_reserve_and_handle17h*
-.text.*_ZN5bytes3buf8buf_impl3Buf13has_remaining17h*
 .text.*_ZN5bytes5bytes11shared_drop17h*
 .text.*_ZN5bytes5bytes11static_drop17h*
 .text.*_ZN5bytes5bytes12shared_clone17h*
@@ -1209,14 +1226,15 @@ SECTIONS { .text.hot : { *(
 .text.*_ZN5hyper5proto2h12io17WriteBuf$LT$B$GT$3new17h*
 .text.*_ZN5hyper5proto2h12io17WriteBuf$LT$B$GT$6buffer17h*
 .text.*_ZN5hyper5proto2h12io21Buffered$LT$T$C$B$GT$10poll_flush17h*
+.text.*_ZN5hyper5proto2h12io21Buffered$LT$T$C$B$GT$15can_headers_buf17h*
 .text.*_ZN5hyper5proto2h12io21Buffered$LT$T$C$B$GT$17poll_read_from_io17h*
 .text.*_ZN5hyper5proto2h14conn21Conn$LT$I$C$B$C$T$GT$12maybe_notify17h*
 .text.*_ZN5hyper5proto2h14conn21Conn$LT$I$C$B$C$T$GT$13force_io_read17h*
 .text.*_ZN5hyper5proto2h14conn21Conn$LT$I$C$B$C$T$GT$14poll_read_body17h*
 .text.*_ZN5hyper5proto2h14conn5State14try_keep_alive17h*
 .text.*_ZN5hyper5proto2h14role13write_headers17h*
-.text.*_ZN5hyper5proto2h14role21record_header_indices17h*
 .text.*_ZN5hyper5proto2h16encode7Encoder6encode17h*
+.text.*_ZN5hyper5proto2h18dispatch15SenderDropGuard3set17h*
 .text.*_ZN5hyper5proto2h18dispatch32Dispatcher$LT$D$C$Bs$C$I$C$T$GT$10poll_flush17h*
 .text.*_ZN5hyper5proto2h18dispatch32Dispatcher$LT$D$C$Bs$C$I$C$T$GT$10poll_write17h*
 .text.*_ZN5hyper6client8dispatch19Sender$LT$T$C$U$GT$10poll_ready17h*
@@ -1368,7 +1386,6 @@ SECTIONS { .text.hot : { *(
 .text.*_ZN5tokio7runtime9scheduler6inject15Inject$LT$T$GT$3pop17h*
 .text.*_ZN61_$LT$$u5b$V$u5d$$u20$as$u20$alloc..slice..Concat$LT$T$GT$$GT$6concat17h*
 .text.*_ZN61_$LT$serde_json..value..Value$u20$as$u20$core..hash..Hash$GT$4hash17h*
-.text.*_ZN61_$LT$uuid..fmt..Hyphenated$u20$as$u20$core..fmt..LowerHex$GT$3fmt17h*
 .text.*_ZN62_$LT$T$u20$as$u20$alloc..vec..spec_from_elem..SpecFromElem$GT$9from_elem17h*
 .text.*_ZN62_$LT$jiff..civil..date..Date$u20$as$u20$core..fmt..Display$GT$3fmt17h*
 .text.*_ZN63_$LT$helmline..config..Config$u20$as$u20$core..clone..Clone$GT$5clone17h*
@@ -1404,7 +1421,6 @@ SECTIONS { .text.hot : { *(
 .text.*_ZN67_$LT$std..ffi..os_str..OsStr$u20$as$u20$clap_lex..ext..OsStrExt$GT$4find17h*
 .text.*_ZN68_$LT$alloc..sync..Arc$LT$T$GT$$u20$as$u20$core..default..Default$GT$7default17h*
 .text.*_ZN68_$LT$bytes..bytes_mut..BytesMut$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
-.text.*_ZN68_$LT$core..option..Option$LT$T$GT$$u20$as$u20$core..clone..Clone$GT$5clone17h*
 .text.*_ZN68_$LT$helmline..telemetry..Flush$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
 .text.*_ZN68_$LT$serde_json..read..StrRead$u20$as$u20$serde_json..read..Read$GT$9parse_str17h*
 .text.*_ZN69_$LT$helmline..tool..write..Write$u20$as$u20$helmline..tool..Tool$GT$4name17h*
@@ -1528,7 +1544,6 @@ SECTIONS { .text.hot : { *(
 .text.*_ZN6webpki4time77_$LT$impl$u20$webpki..der..FromDer$u20$for$u20$rustls_pki_types..UnixTime$GT$8from_der17h*
 .text.*_ZN6webpki4time77_$LT$impl$u20$webpki..der..FromDer$u20$for$u20$rustls_pki_types..UnixTime$GT$8from_der15read_two_digits17h*
 .text.*_ZN70_$LT$alloc..vec..Vec$LT$T$C$A$GT$$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
-.text.*_ZN70_$LT$core..option..Option$LT$T$GT$$u20$as$u20$core..cmp..PartialEq$GT$2eq17h*
 .text.*_ZN70_$LT$hyper..proto..h1..role..FastWrite$u20$as$u20$core..fmt..Write$GT$9write_str17h*
 .text.*_ZN70_$LT$serde_json..read..SliceRead$u20$as$u20$serde_json..read..Read$GT$10ignore_str17h*
 .text.*_ZN71_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$rustls..msgs..codec..Codec$GT$6encode17h*
@@ -1579,10 +1594,10 @@ SECTIONS { .text.hot : { *(
 .text.*_ZN78_$LT$helmline..config..permissions..RuleText$u20$as$u20$core..clone..Clone$GT$5clone17h*
 .text.*_ZN78_$LT$helmline..tool..todo_write..TodoWrite$u20$as$u20$helmline..tool..Tool$GT$4name17h*
 .text.*_ZN78_$LT$helmline..tool..todo_write..TodoWrite$u20$as$u20$helmline..tool..Tool$GT$4spec17h*
+.text.*_ZN78_$LT$helmline_protocol..options..Options$u20$as$u20$core..default..Default$GT$7default17h*
 .text.*_ZN78_$LT$http..header..map..IntoIter$LT$T$GT$$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
 .text.*_ZN78_$LT$rustls..msgs..enums..NamedGroup$u20$as$u20$rustls..msgs..codec..Codec$GT$4read17h*
 .text.*_ZN78_$LT$rustls..msgs..handshake..Random$u20$as$u20$rustls..msgs..codec..Codec$GT$4read17h*
-.text.*_ZN79_$LT$alloc..boxed..Box$LT$$u5b$T$u5d$$C$A$GT$$u20$as$u20$core..clone..Clone$GT$5clone17h*
 .text.*_ZN79_$LT$alloc..vec..drain..Drain$LT$T$C$A$GT$$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
 .text.*_ZN79_$LT$hashbrown..raw..RawTable$LT$T$C$A$GT$$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
 .text.*_ZN79_$LT$http_body_util..stream..StreamBody$LT$S$GT$$u20$as$u20$http_body..Body$GT$10poll_frame17h*
@@ -1632,6 +1647,7 @@ SECTIONS { .text.hot : { *(
 .text.*_ZN81_$LT$rustls..msgs..enums..ExtensionType$u20$as$u20$rustls..msgs..codec..Codec$GT$4read17h*
 .text.*_ZN81_$LT$rustls..msgs..handshake..SessionId$u20$as$u20$rustls..msgs..codec..Codec$GT$4read17h*
 .text.*_ZN81_$LT$rustls..msgs..handshake..SessionId$u20$as$u20$rustls..msgs..codec..Codec$GT$6encode17h*
+.text.*_ZN81_$LT$std..thread..lifecycle..Packet$LT$T$GT$$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
 .text.*_ZN81_$LT$tokio..task..coop..Coop$LT$F$GT$$u20$as$u20$core..future..future..Future$GT$4poll17h*
 .text.*_ZN82_$LT$hashbrown..raw..RawIntoIter$LT$T$C$A$GT$$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
 .text.*_ZN82_$LT$helmline..cli..arguments..Arguments$u20$as$u20$clap_builder..derive..Args$GT$12augment_args17h*
@@ -1643,7 +1659,6 @@ SECTIONS { .text.hot : { *(
 .text.*_ZN82_$LT$std..io..buffered..bufreader..BufReader$LT$R$GT$$u20$as$u20$std..io..Read$GT$8read_buf17h*
 .text.*_ZN82_$LT$tokio..sync..mpsc..chan..Rx$LT$T$C$S$GT$$u20$as$u20$core..ops..drop..Drop$GT$4drop28_$u7b$$u7b$closure$u7d$$u7d$18Guard$LT$T$C$S$GT$5drain17h*
 .text.*_ZN82_$LT$tokio_rustls..common..SyncWriteAdapter$LT$T$GT$$u20$as$u20$std..io..Write$GT$14write_vectored17h*
-.text.*_ZN83_$LT$indexmap..map..IndexMap$LT$K$C$V$C$S$GT$$u20$as$u20$core..default..Default$GT$7default17h*
 .text.*_ZN83_$LT$memchr..memmem..FindIter$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h*
 .text.*_ZN83_$LT$rustls..client..handy..cache..ServerData$u20$as$u20$core..default..Default$GT$7default17h*
 .text.*_ZN83_$LT$rustls..msgs..codec..LengthPrefixedBuffer$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
@@ -1678,7 +1693,6 @@ SECTIONS { .text.hot : { *(
 .text.*_ZN86_$LT$helmline..frontend..stdio..host..ChannelSink$u20$as$u20$helmline..event..Sink$GT$4send17h*
 .text.*_ZN86_$LT$helmline..frontend..stdio..host..ChannelSink$u20$as$u20$helmline..event..Sink$GT$5ready17h*
 .text.*_ZN86_$LT$helmline..frontend..stdio..host..ChannelSink$u20$as$u20$helmline..event..Sink$GT$5ready28_$u7b$$u7b$closure$u7d$$u7d$17h*
-.text.*_ZN86_$LT$helmline_protocol..options..Effort$u20$as$u20$clap_builder..derive..ValueEnum$GT$17to_possible_value17h*
 .text.*_ZN86_$LT$rustls..crypto..ring..kx..KxGroup$u20$as$u20$rustls..crypto..SupportedKxGroup$GT$4name17h*
 .text.*_ZN86_$LT$rustls..crypto..ring..kx..KxGroup$u20$as$u20$rustls..crypto..SupportedKxGroup$GT$5start17h*
 .text.*_ZN86_$LT$rustls..msgs..base..PayloadU16$LT$C$GT$$u20$as$u20$rustls..msgs..codec..Codec$GT$4read17h*
@@ -1690,7 +1704,6 @@ SECTIONS { .text.hot : { *(
 .text.*_ZN87_$LT$helmline..provider..http..HttpProvider$u20$as$u20$helmline..provider..Provider$GT$4call17h*
 .text.*_ZN87_$LT$helmline..provider..http..HttpProvider$u20$as$u20$helmline..provider..Provider$GT$4call28_$u7b$$u7b$closure$u7d$$u7d$17h*
 .text.*_ZN87_$LT$helmline_protocol..control..HostRequest$u20$as$u20$serde_core..de..Deserialize$GT$11deserialize17h*
-.text.*_ZN87_$LT$helmline_protocol..options..ApiKind$u20$as$u20$clap_builder..derive..ValueEnum$GT$17to_possible_value17h*
 .text.*_ZN87_$LT$hyper_rustls..stream..MaybeHttpsStream$LT$T$GT$$u20$as$u20$hyper..rt..io..Read$GT$9poll_read17h*
 .text.*_ZN87_$LT$hyper_util..client..legacy..exec..Exec$u20$as$u20$hyper..rt..Executor$LT$F$GT$$GT$7execute17h*
 .text.*_ZN87_$LT$serde..private..de..content..ContentVisitor$u20$as$u20$serde_core..de..Visitor$GT$9visit_seq17h*
@@ -1727,7 +1740,6 @@ SECTIONS { .text.hot : { *(
 .text.*_ZN89_$LT$tokio..net..tcp..stream..TcpStream$u20$as$u20$tokio..io..async_write..AsyncWrite$GT$19poll_write_vectored17h*
 .text.*_ZN8chacha2010avx2_cpuid8init_get10init_inner17h*
 .text.*_ZN8chacha203rng91_$LT$impl$u20$rand_core..block..Generator$u20$for$u20$chacha20..ChaChaCore$LT$R$C$V$GT$$GT$8generate17h*
-.text.*_ZN8chacha208backends4avx211add_xor_rot17h*
 .text.*_ZN8chacha208backends4avx29rng_inner17h*
 .text.*_ZN8helmline10permission4path6Target3new17h*
 .text.*_ZN8helmline10permission4path6Target4join17h*
@@ -1800,6 +1812,7 @@ SECTIONS { .text.hot : { *(
 .text.*_ZN8helmline5agent4turn8run_turn28_$u7b$$u7b$closure$u7d$$u7d$17h*
 .text.*_ZN8helmline5agent5Agent10key_source17h*
 .text.*_ZN8helmline5agent5Agent14slash_commands17h*
+.text.*_ZN8helmline5agent5Agent15release_journal17h*
 .text.*_ZN8helmline5agent5Agent15session_journal17h*
 .text.*_ZN8helmline5agent5Agent3env17h*
 .text.*_ZN8helmline5agent5Agent4mode17h*
@@ -1808,6 +1821,8 @@ SECTIONS { .text.hot : { *(
 .text.*_ZN8helmline5agent5Agent7journal17h*
 .text.*_ZN8helmline5agent5Agent7library17h*
 .text.*_ZN8helmline5agent5hooks40_$LT$impl$u20$helmline..agent..Agent$GT$16fire_session_end28_$u7b$$u7b$closure$u7d$$u7d$17h*
+.text.*_ZN8helmline5agent5judge45_$LT$impl$u20$helmline..agent..turn..Turn$GT$13user_requests17h*
+.text.*_ZN8helmline5agent6ending45_$LT$impl$u20$helmline..agent..turn..Turn$GT$17stop_hook_objects28_$u7b$$u7b$closure$u7d$$u7d$17h*
 .text.*_ZN8helmline5agent6ending45_$LT$impl$u20$helmline..agent..turn..Turn$GT$21nothing_more_is_asked28_$u7b$$u7b$closure$u7d$$u7d$17h*
 .text.*_ZN8helmline5agent6limits12check_budget17h*
 .text.*_ZN8helmline5agent6limits5check17h*
@@ -1842,6 +1857,7 @@ SECTIONS { .text.hot : { *(
 .text.*_ZN8helmline5store4file7journal11JournalFile4open17h*
 .text.*_ZN8helmline5store5Store8released17h*
 .text.*_ZN8helmline5store5Store8released28_$u7b$$u7b$closure$u7d$$u7d$17h*
+.text.*_ZN8helmline5store6memory13MemoryJournal3new17h*
 .text.*_ZN8helmline6config10extensions10Extensions7resolve17h*
 .text.*_ZN8helmline6config11credentials4load17h*
 .text.*_ZN8helmline6config11environment11Environment11expand_home17h*
@@ -1859,6 +1875,9 @@ SECTIONS { .text.hot : { *(
 .text.*_ZN8helmline6config12scratch_name17h*
 .text.*_ZN8helmline6config16claude_variables5apply17h*
 .text.*_ZN8helmline6config19state_frames_hidden17h*
+.text.*_ZN8helmline6config5files11deserialize17h*
+.text.*_ZN8helmline6config5files15read_if_present17h*
+.text.*_ZN8helmline6config5files9read_json17h*
 .text.*_ZN8helmline6config5model11ModelConfig7resolve17h*
 .text.*_ZN8helmline6config5start5Start7resolve17h*
 .text.*_ZN8helmline6config6Config7resolve17h*
@@ -1870,11 +1889,8 @@ SECTIONS { .text.hot : { *(
 .text.*_ZN8helmline6config8profiles10UserConfig20secret_header_values17h*
 .text.*_ZN8helmline6config8profiles10UserConfig7profile17h*
 .text.*_ZN8helmline6config8profiles7Profile7options17h*
-.text.*_ZN8helmline6config8settings11deserialize17h*
 .text.*_ZN8helmline6config8settings13settings_path17h*
-.text.*_ZN8helmline6config8settings15read_if_present17h*
 .text.*_ZN8helmline6config8settings16no_effect_notice17h*
-.text.*_ZN8helmline6config8settings9read_json17h*
 .text.*_ZN8helmline6config9discovery9Discovery7resolve17h*
 .text.*_ZN8helmline7history4size11value_bytes17h*
 .text.*_ZN8helmline7history4size44_$LT$impl$u20$helmline..history..History$GT$14request_tokens17h*
@@ -1886,6 +1902,7 @@ SECTIONS { .text.hot : { *(
 .text.*_ZN8helmline7history6repair44_$LT$impl$u20$helmline..history..History$GT$19end_on_user_message17h*
 .text.*_ZN8helmline7history6repair44_$LT$impl$u20$helmline..history..History$GT$19start_epoch_without17h*
 .text.*_ZN8helmline7history6repair44_$LT$impl$u20$helmline..history..History$GT$6answer17h*
+.text.*_ZN8helmline7history6repair44_$LT$impl$u20$helmline..history..History$GT$9open_call17h*
 .text.*_ZN8helmline7history7History10push_reply17h*
 .text.*_ZN8helmline7history7History11start_epoch17h*
 .text.*_ZN8helmline7history7History4push17h*
@@ -1906,8 +1923,7 @@ SECTIONS { .text.hot : { *(
 .text.*_ZN8helmline7session5actor5Actor7control17h*
 .text.*_ZN8helmline7session5actor5Actor8deadline17h*
 .text.*_ZN8helmline7session5actor5Actor9halt_turn17h*
-.text.*_ZN8helmline7session5parts5Parts11from_config17h*
-.text.*_ZN8helmline7session5parts5Parts8assemble17h*
+.text.*_ZN8helmline7session5parts5Parts12with_library17h*
 .text.*_ZN8helmline7session5parts6Shared3new17h*
 .text.*_ZN8helmline7session5parts6Shared5store17h*
 .text.*_ZN8helmline7session5queue12check_prompt17h*
@@ -1918,8 +1934,8 @@ SECTIONS { .text.hot : { *(
 .text.*_ZN8helmline7session6ledger6Ledger6totals17h*
 .text.*_ZN8helmline7session7running7Running5start28_$u7b$$u7b$closure$u7d$$u7d$17h*
 .text.*_ZN8helmline7session7running8turn_end28_$u7b$$u7b$closure$u7d$$u7d$17h*
-.text.*_ZN8helmline7support4json10write_line17h*
 .text.*_ZN8helmline7support4json15for_each_string17h*
+.text.*_ZN8helmline7support4json15write_line_with17h*
 .text.*_ZN8helmline7support4json23without_lone_surrogates17h*
 .text.*_ZN8helmline7support4json23without_lone_surrogates28_$u7b$$u7b$closure$u7d$$u7d$17h*
 .text.*_ZN8helmline7support4json5parse17h*
@@ -1959,17 +1975,17 @@ SECTIONS { .text.hot : { *(
 .text.*_ZN8helmline8provider7catalog4find17h*
 .text.*_ZN8helmline8provider7routing12expand_alias17h*
 .text.*_ZN8helmline8provider7routing4home17h*
-.text.*_ZN8helmline8provider7routing53_$LT$impl$u20$helmline..provider..vendors..Vendor$GT$3key17h*
-.text.*_ZN8helmline8provider7routing5Route12output_limit17h*
-.text.*_ZN8helmline8provider7routing5Route12required_key17h*
-.text.*_ZN8helmline8provider7routing5Route14custom_headers17h*
-.text.*_ZN8helmline8provider7routing5Route14reasoning_plan17h*
-.text.*_ZN8helmline8provider7routing5Route2to17h*
-.text.*_ZN8helmline8provider7routing5Route3key17h*
-.text.*_ZN8helmline8provider7routing5Route3url17h*
-.text.*_ZN8helmline8provider7routing5Route5facts17h*
+.text.*_ZN8helmline8provider7routing5route53_$LT$impl$u20$helmline..provider..vendors..Vendor$GT$3key17h*
+.text.*_ZN8helmline8provider7routing5route5Route12output_limit17h*
+.text.*_ZN8helmline8provider7routing5route5Route12required_key17h*
+.text.*_ZN8helmline8provider7routing5route5Route14custom_headers17h*
+.text.*_ZN8helmline8provider7routing5route5Route14reasoning_plan17h*
+.text.*_ZN8helmline8provider7routing5route5Route2to17h*
+.text.*_ZN8helmline8provider7routing5route5Route3key17h*
+.text.*_ZN8helmline8provider7routing5route5Route3url17h*
+.text.*_ZN8helmline8provider7routing5route5Route5facts17h*
+.text.*_ZN8helmline8provider7routing5route8endpoint17h*
 .text.*_ZN8helmline8provider7routing7implied17h*
-.text.*_ZN8helmline8provider7routing8endpoint17h*
 .text.*_ZN8helmline8provider7routing8model_id17h*
 .text.*_ZN8helmline8provider7routing9likeliest17h*
 .text.*_ZN8helmline8provider7routing9qualified17h*
@@ -2016,9 +2032,9 @@ SECTIONS { .text.hot : { *(
 .text.*_ZN8indexmap5inner17Core$LT$K$C$V$GT$18swap_remove_finish17h*
 .text.*_ZN8indexmap5inner5entry58_$LT$impl$u20$indexmap..map..entry..Entry$LT$K$C$V$GT$$GT$3new17h*
 .text.*_ZN8schemars17json_schema_impls10primitives54_$LT$impl$u20$schemars..JsonSchema$u20$for$u20$u64$GT$11json_schema17h*
+.text.*_ZN8schemars17json_schema_impls10primitives55_$LT$impl$u20$schemars..JsonSchema$u20$for$u20$bool$GT$11json_schema17h*
 .text.*_ZN8schemars17json_schema_impls10primitives56_$LT$impl$u20$schemars..JsonSchema$u20$for$u20$usize$GT$11json_schema17h*
 .text.*_ZN8schemars17json_schema_impls10primitives72_$LT$impl$u20$schemars..JsonSchema$u20$for$u20$alloc..string..String$GT$11json_schema17h*
-.text.*_ZN8schemars17json_schema_impls4core80_$LT$impl$u20$schemars..JsonSchema$u20$for$u20$core..option..Option$LT$T$GT$$GT$9schema_id17h*
 .text.*_ZN8schemars6schema6Schema13ensure_object17h*
 .text.*_ZN8schemars6schema6Schema6insert17h*
 .text.*_ZN8schemars6schema6Schema8validate17h*
@@ -2031,7 +2047,6 @@ SECTIONS { .text.hot : { *(
 .text.*_ZN8schemars8generate15SchemaGenerator13subschema_for17h*
 .text.*_ZN8schemars8generate15SchemaGenerator13subschema_for8find_ref17h*
 .text.*_ZN8schemars8generate15SchemaGenerator15add_definitions17h*
-.text.*_ZN8schemars8generate15SchemaGenerator16take_definitions17h*
 .text.*_ZN8schemars8generate15SchemaGenerator20json_schema_internal17h*
 .text.*_ZN8schemars8generate15SchemaGenerator3new17h*
 .text.*_ZN8schemars9transform20transform_subschemas17h*
@@ -2051,6 +2066,8 @@ SECTIONS { .text.hot : { *(
 .text.*_ZN91_$LT$rustls..crypto..ring..kx..KeyExchange$u20$as$u20$rustls..crypto..ActiveKeyExchange$GT$8complete17h*
 .text.*_ZN91_$LT$schemars..schema..ser..OrderedKeywordWrapper$u20$as$u20$serde_core..ser..Serialize$GT$9serialize17h*
 .text.*_ZN91_$LT$schemars..schema..ser..OrderedKeywordWrapper$u20$as$u20$serde_core..ser..Serialize$GT$9serialize25serialize_schema_property17h*
+.text.*_ZN91_$LT$serde_json..ser..Compound$LT$W$C$F$GT$$u20$as$u20$serde_core..ser..SerializeStruct$GT$15serialize_field17h*
+.text.*_ZN91_$LT$serde_json..ser..Compound$LT$W$C$F$GT$$u20$as$u20$serde_core..ser..SerializeStruct$GT$3end17h*
 .text.*_ZN91_$LT$sse_stream..stream..SseByteStream$LT$S$GT$$u20$as$u20$futures_core..stream..Stream$GT$9poll_next17h*
 .text.*_ZN92_$LT$bytes..bytes..Bytes$u20$as$u20$core..convert..From$LT$alloc..vec..Vec$LT$u8$GT$$GT$$GT$4from17h*
 .text.*_ZN92_$LT$helmline..extension..library..agent_tool..AgentTool$u20$as$u20$helmline..tool..Tool$GT$4name17h*

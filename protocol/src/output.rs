@@ -142,4 +142,6 @@ pub struct Mirror {
     #[serde(rename = "filePath")]
     pub file_path: String,
     pub entries: Vec<Box<RawValue>>,
+    #[serde(flatten)]
+    pub stamp: Stamp,
 }

@@ -1501,6 +1501,8 @@ export interface ConversationReset {
 export interface Mirror {
   filePath: string;
   entries: unknown[];
+  uuid: string;
+  session_id: string;
 }
 export interface RuleValue {
   toolName: string;

@@ -328,6 +328,8 @@ class TranscriptMirrorFrame(TypedDict):
     type: Literal["transcript_mirror"]
     filePath: str
     entries: list[Any]
+    uuid: str
+    session_id: str
 
 
 class ControlRequestFrame(TypedDict):

@@ -154,8 +154,8 @@ async def test_an_unread_turn_overflows_and_is_interrupted_while_an_awaited_one_
 @pytest.mark.parametrize("partial", [True, False])
 async def test_a_pipeline_waits_for_a_yes(script, partial):
     plan = '{"steps": [{"id": "a", "prompt": "Do it", "confirm": true}]}'
-    options = {**script("Did it."), "pipeline": plan, "include_partial_messages": partial}
-    async with Client() as client, client.session(**options) as session:
+    options = {"pipeline": plan, "include_partial_messages": partial}
+    async with Client(**script("Did it.")) as client, client.session(**options) as session:
         assert (await session.prompt("Go")).pipeline["status"] == "input_required"
         turn = session.prompt("yes")
         assert [text async for text in turn.text()] == ["Did it."]

@@ -56,6 +56,10 @@ impl Turn<'_> {
             let running: Vec<_> = group.iter().map(|call| async move { (call, round.outcome(call).await) }).collect();
             let mut outcomes = stream::iter(running).buffered(agent.config.limits.max_parallel_tools);
             while let Some((call, outcome)) = outcomes.next().await {
+                // The journal then learns what was read in the same write.
+                if calls.last().is_some_and(|last| std::ptr::eq(last, call)) {
+                    agent.workspace.calls_have_ended();
+                }
                 self.record([self.result_entry(call, outcome)]).await?;
             }
         }

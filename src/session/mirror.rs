@@ -8,7 +8,7 @@ use uuid::Uuid;
 
 use crate::{
     event::{Event, Sink},
-    protocol::{Failure, Mirror},
+    protocol::{Failure, Mirror, Stamp},
     store::{ContentHash, Journal, Query, Store, Stored},
 };
 
@@ -36,7 +36,8 @@ impl Mirrored<dyn Journal> {
                 bytes += row.get().len();
                 entries.push(row);
             }
-            self.sink.send(Event::Mirror(Mirror { file_path: file_path.clone(), entries }));
+            let stamp = Stamp { uuid: Uuid::new_v4(), session_id: self.inner.session_id() };
+            self.sink.send(Event::Mirror(Mirror { file_path: file_path.clone(), entries, stamp }));
         }
     }
 }

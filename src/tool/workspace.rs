@@ -93,9 +93,14 @@ impl Workspace {
         });
     }
 
+    /// What they read now counts as seen.
+    pub fn calls_have_ended(&self) {
+        self.seen.mark_delivered();
+    }
+
     /// Call this before each request. Returns what the model has not been told yet.
     pub fn news(&self) -> Vec<String> {
-        self.seen.mark_delivered();
+        self.calls_have_ended();
         [self.tasks.news(), std::mem::take(&mut self.untold.lock())].concat()
     }
 

@@ -34,7 +34,10 @@ def call(name, arguments):
         allows = "good" in arguments["input"]["file_path"]
         return said(json.dumps({"behavior": "allow"} if allows else {"behavior": "deny", "message": "not that one"}))
     if name == "ask":
-        schema = {"type": "object", "properties": {"a": {"type": "string"}, "b": {"type": "string", "default": "usual"}}}
+        schema = {
+            "type": "object",
+            "properties": {"a": {"type": "string"}, "b": {"type": "string", "default": "usual"}},
+        }
         send({"id": "q", "method": "elicitation/create", "params": {"message": "Which?", "requestedSchema": schema}})
         return said(json.dumps(json.loads(sys.stdin.readline())["result"]))
     return said(json.dumps(dict(os.environ) if name == "env" else arguments))
