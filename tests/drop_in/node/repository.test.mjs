@@ -33,8 +33,9 @@ test("unless its source is named, a repository runs no hook, and a notice says s
 });
 
 test("projectConfigRoot takes the configuration from another folder", async (t) => {
-  const { run } = await scene(t, "Done");
-  const { init } = await run("Hi", { ...project, projectConfigRoot: here("fixtures/repository") });
+  const [{ run }, other] = [await scene(t, "Done"), await scene(t)];
+  other.useRepository();
+  const { init } = await run("Hi", { ...project, projectConfigRoot: other.cwd });
   assert.ok(init.skills.includes("jam"));
 });
 
