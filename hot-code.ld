@@ -388,7 +388,6 @@ SECTIONS { .text.hot : { *(
 .text.*_ZN4core3ptr103drop_in_place$LT$$u5b$indexmap..Bucket$LT$alloc..string..String$C$serde_json..value..Value$GT$$u5d$$GT$17h*
 .text.*_ZN4core3ptr103drop_in_place$LT$helmline..agent..tool_calls..Round..authorize_and_run..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
 .text.*_ZN4core3ptr103drop_in_place$LT$tokio..sync..watch..Receiver$LT$$LP$$RP$$GT$..changed..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
-.text.*_ZN4core3ptr104drop_in_place$LT$alloc..collections..vec_deque..VecDeque$LT$tokio..runtime..blocking..pool..Task$GT$$GT$17h*
 .text.*_ZN4core3ptr104drop_in_place$LT$std..sync..poison..mutex..MutexGuard$LT$crossbeam_channel..flavors..zero..Inner$GT$$GT$17h*
 .text.*_ZN4core3ptr105drop_in_place$LT$$u5b$$LP$alloc..string..String$C$helmline..extension..library..skill..Skill$RP$$u5d$$GT$17h*
 .text.*_ZN4core3ptr105drop_in_place$LT$core..result..Result$LT$webpki..verify_cert..VerifiedPath$C$webpki..error..Error$GT$$GT$17h*
@@ -412,7 +411,6 @@ SECTIONS { .text.hot : { *(
 .text.*_ZN4core3ptr112drop_in_place$LT$$u5b$alloc..sync..Arc$LT$tokio_util..sync..cancellation_token..tree_node..TreeNode$GT$$u5d$$GT$17h*
 .text.*_ZN4core3ptr112drop_in_place$LT$helmline_protocol..control..ControlResponse$LT$helmline_protocol..control..ControlReply$GT$$GT$17h*
 .text.*_ZN4core3ptr113drop_in_place$LT$$LP$rustls_pki_types..server_name..ServerName$C$rustls..client..handy..cache..ServerData$RP$$GT$17h*
-.text.*_ZN4core3ptr113drop_in_place$LT$alloc..vec..Vec$LT$alloc..sync..Arc$LT$tokio..runtime..io..scheduled_io..ScheduledIo$GT$$GT$$GT$17h*
 .text.*_ZN4core3ptr113drop_in_place$LT$alloc..vec..Vec$LT$http..header..map..ExtraValue$LT$http..header..value..HeaderValue$GT$$GT$$GT$17h*
 .text.*_ZN4core3ptr114drop_in_place$LT$alloc..collections..vec_deque..VecDeque$LT$rustls..msgs..persist..Tls13ClientSessionValue$GT$$GT$17h*
 .text.*_ZN4core3ptr114drop_in_place$LT$helmline..session..supervisor..open..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
@@ -679,8 +677,6 @@ SECTIONS { .text.hot : { *(
 .text.*_ZN4core3ptr51drop_in_place$LT$reqwest..connect..sealed..Conn$GT$17h*
 .text.*_ZN4core3ptr51drop_in_place$LT$rustls..hash_hs..HandshakeHash$GT$17h*
 .text.*_ZN4core3ptr51drop_in_place$LT$rustls..vecbuf..ChunkVecBuffer$GT$17h*
-.text.*_ZN4core3ptr51drop_in_place$LT$tokio..runtime..config..Config$GT$17h*
-.text.*_ZN4core3ptr51drop_in_place$LT$tokio..runtime..driver..Handle$GT$17h*
 .text.*_ZN4core3ptr51drop_in_place$LT$tokio..runtime..signal..Driver$GT$17h*
 .text.*_ZN4core3ptr52drop_in_place$LT$alloc..vec..Vec$LT$url..Url$GT$$GT$17h*
 .text.*_ZN4core3ptr52drop_in_place$LT$clap_builder..builder..arg..Arg$GT$17h*
@@ -697,7 +693,6 @@ SECTIONS { .text.hot : { *(
 .text.*_ZN4core3ptr53drop_in_place$LT$helmline..telemetry..spans..Span$GT$17h*
 .text.*_ZN4core3ptr53drop_in_place$LT$helmline..tool..tasks..TaskLabel$GT$17h*
 .text.*_ZN4core3ptr53drop_in_place$LT$tokio..runtime..builder..Builder$GT$17h*
-.text.*_ZN4core3ptr53drop_in_place$LT$tokio..runtime..driver..IoHandle$GT$17h*
 .text.*_ZN4core3ptr53drop_in_place$LT$tokio..runtime..runtime..Runtime$GT$17h*
 .text.*_ZN4core3ptr540drop_in_place$LT$futures_util..future..future..map..Map$LT$futures_util..future..try_future..into_future..IntoFuture$LT$hyper..client..conn..http1..upgrades..UpgradeableConnection$LT$reqwest..connect..sealed..Conn$C$reqwest..async_impl..body..Body$GT$$GT$$C$futures_util..fns..MapErrFn$LT$hyper_util..client..legacy..client..Client$LT$reqwest..connect..Connector$C$reqwest..async_impl..body..Body$GT$..connect_to..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$$GT$17h*
 .text.*_ZN4core3ptr54drop_in_place$LT$$u5b$core..task..wake..Waker$u5d$$GT$17h*
@@ -722,7 +717,6 @@ SECTIONS { .text.hot : { *(
 .text.*_ZN4core3ptr55drop_in_place$LT$sse_stream..stream..parser..Parser$GT$17h*
 .text.*_ZN4core3ptr55drop_in_place$LT$tokio..net..tcp..stream..TcpStream$GT$17h*
 .text.*_ZN4core3ptr55drop_in_place$LT$tokio..runtime..io..driver..Driver$GT$17h*
-.text.*_ZN4core3ptr55drop_in_place$LT$tokio..runtime..io..driver..Handle$GT$17h*
 .text.*_ZN4core3ptr55drop_in_place$LT$tokio..runtime..scheduler..Context$GT$17h*
 .text.*_ZN4core3ptr56drop_in_place$LT$helmline..agent..caller..TurnCaller$GT$17h*
 .text.*_ZN4core3ptr56drop_in_place$LT$helmline..cli..arguments..Arguments$GT$17h*
@@ -752,8 +746,6 @@ SECTIONS { .text.hot : { *(
 .text.*_ZN4core3ptr58drop_in_place$LT$helmline..frontend..stdio..host..Host$GT$17h*
 .text.*_ZN4core3ptr58drop_in_place$LT$rustls..msgs..message..MessagePayload$GT$17h*
 .text.*_ZN4core3ptr58drop_in_place$LT$serde_core..private..content..Content$GT$17h*
-.text.*_ZN4core3ptr58drop_in_place$LT$tokio..runtime..blocking..pool..Inner$GT$17h*
-.text.*_ZN4core3ptr58drop_in_place$LT$tokio..runtime..task_hooks..TaskHooks$GT$17h*
 .text.*_ZN4core3ptr58drop_in_place$LT$tokio..sync..batch_semaphore..Acquire$GT$17h*
 .text.*_ZN4core3ptr59drop_in_place$LT$$u5b$helmline..event..PromptLabel$u5d$$GT$17h*
 .text.*_ZN4core3ptr59drop_in_place$LT$helmline..config..profiles..UserConfig$GT$17h*
@@ -828,18 +820,15 @@ SECTIONS { .text.hot : { *(
 .text.*_ZN4core3ptr65drop_in_place$LT$helmline_protocol..content..AssistantMessage$GT$17h*
 .text.*_ZN4core3ptr65drop_in_place$LT$tokio..runtime..blocking..pool..BlockingPool$GT$17h*
 .text.*_ZN4core3ptr65drop_in_place$LT$tokio..runtime..blocking..shutdown..Receiver$GT$17h*
-.text.*_ZN4core3ptr65drop_in_place$LT$tokio..sync..oneshot..Sender$LT$$LP$$RP$$GT$$GT$17h*
 .text.*_ZN4core3ptr65drop_in_place$LT$tokio..sync..watch..Receiver$LT$$LP$$RP$$GT$$GT$17h*
 .text.*_ZN4core3ptr66drop_in_place$LT$helmline..frontend..stdio..channels..Channels$GT$17h*
 .text.*_ZN4core3ptr66drop_in_place$LT$helmline..provider..stream_event..StreamEvent$GT$17h*
 .text.*_ZN4core3ptr66drop_in_place$LT$tokio..runtime..io..scheduled_io..ScheduledIo$GT$17h*
 .text.*_ZN4core3ptr67drop_in_place$LT$$u5b$helmline..config..hooks..CommandHook$u5d$$GT$17h*
-.text.*_ZN4core3ptr67drop_in_place$LT$$u5b$tokio..runtime..blocking..pool..Task$u5d$$GT$17h*
 .text.*_ZN4core3ptr67drop_in_place$LT$alloc..vec..Vec$LT$reqwest..proxy..Matcher$GT$$GT$17h*
 .text.*_ZN4core3ptr67drop_in_place$LT$hyper_util..client..legacy..connect..Connected$GT$17h*
 .text.*_ZN4core3ptr67drop_in_place$LT$rustls..msgs..handshake..ClientExtensionsInput$GT$17h*
 .text.*_ZN4core3ptr67drop_in_place$LT$rustls..msgs..persist..Tls13ClientSessionValue$GT$17h*
-.text.*_ZN4core3ptr67drop_in_place$LT$std..thread..lifecycle..Packet$LT$$LP$$RP$$GT$$GT$17h*
 .text.*_ZN4core3ptr67drop_in_place$LT$tokio..runtime..io..registration..Registration$GT$17h*
 .text.*_ZN4core3ptr68drop_in_place$LT$$u5b$serde_core..private..content..Content$u5d$$GT$17h*
 .text.*_ZN4core3ptr68drop_in_place$LT$alloc..vec..Vec$LT$serde_json..value..Value$GT$$GT$17h*
@@ -865,8 +854,6 @@ SECTIONS { .text.hot : { *(
 .text.*_ZN4core3ptr70drop_in_place$LT$http_body..frame..Kind$LT$bytes..bytes..Bytes$GT$$GT$17h*
 .text.*_ZN4core3ptr70drop_in_place$LT$rustls..msgs..handshake..CertificateStatusRequest$GT$17h*
 .text.*_ZN4core3ptr70drop_in_place$LT$tokio..runtime..context..current..SetCurrentGuard$GT$17h*
-.text.*_ZN4core3ptr70drop_in_place$LT$tokio..runtime..scheduler..current_thread..Handle$GT$17h*
-.text.*_ZN4core3ptr70drop_in_place$LT$tokio..runtime..scheduler..current_thread..Shared$GT$17h*
 .text.*_ZN4core3ptr71drop_in_place$LT$$u5b$helmline_protocol..control..SlashCommand$u5d$$GT$17h*
 .text.*_ZN4core3ptr71drop_in_place$LT$alloc..vec..Vec$LT$helmline..store..row..Entry$GT$$GT$17h*
 .text.*_ZN4core3ptr725drop_in_place$LT$futures_util..future..future..Map$LT$futures_util..future..try_future..MapErr$LT$hyper..client..conn..http1..upgrades..UpgradeableConnection$LT$reqwest..connect..sealed..Conn$C$reqwest..async_impl..body..Body$GT$$C$hyper_util..client..legacy..client..Client$LT$reqwest..connect..Connector$C$reqwest..async_impl..body..Body$GT$..connect_to..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$$C$hyper_util..client..legacy..client..Client$LT$reqwest..connect..Connector$C$reqwest..async_impl..body..Body$GT$..connect_to..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$17h*
@@ -887,7 +874,6 @@ SECTIONS { .text.hot : { *(
 .text.*_ZN4core3ptr74drop_in_place$LT$$u5b$helmline_protocol..output..StreamEventFrame$u5d$$GT$17h*
 .text.*_ZN4core3ptr74drop_in_place$LT$rustls..msgs..handshake..NewSessionTicketPayloadTls13$GT$17h*
 .text.*_ZN4core3ptr74drop_in_place$LT$rustls..webpki..server_verifier..WebPkiServerVerifier$GT$17h*
-.text.*_ZN4core3ptr74drop_in_place$LT$tokio..runtime..blocking..pool..ThreadManagementState$GT$17h*
 .text.*_ZN4core3ptr755drop_in_place$LT$http_body_util..stream..StreamBody$LT$sync_wrapper..SyncStream$LT$futures_util..stream..try_stream..MapErr$LT$futures_util..stream..try_stream..MapOk$LT$futures_util..stream..iter..Iter$LT$core..array..iter..IntoIter$LT$core..result..Result$LT$bytes..bytes..Bytes$C$std..io..error..Error$GT$$C$2_usize$GT$$GT$$C$reqwest..async_impl..body..Body..stream$LT$futures_util..stream..iter..Iter$LT$core..array..iter..IntoIter$LT$core..result..Result$LT$bytes..bytes..Bytes$C$std..io..error..Error$GT$$C$2_usize$GT$$GT$$GT$..$u7b$$u7b$closure$u7d$$u7d$$GT$$C$$LT$std..io..error..Error$u20$as$u20$core..convert..Into$LT$alloc..boxed..Box$LT$dyn$u20$core..error..Error$u2b$core..marker..Sync$u2b$core..marker..Send$GT$$GT$$GT$..into$GT$$GT$$GT$$GT$17h*
 .text.*_ZN4core3ptr75drop_in_place$LT$alloc..vec..Vec$LT$clap_builder..builder..arg..Arg$GT$$GT$17h*
 .text.*_ZN4core3ptr75drop_in_place$LT$alloc..vec..Vec$LT$clap_builder..builder..str..Str$GT$$GT$17h*
@@ -1647,7 +1633,6 @@ SECTIONS { .text.hot : { *(
 .text.*_ZN81_$LT$rustls..msgs..enums..ExtensionType$u20$as$u20$rustls..msgs..codec..Codec$GT$4read17h*
 .text.*_ZN81_$LT$rustls..msgs..handshake..SessionId$u20$as$u20$rustls..msgs..codec..Codec$GT$4read17h*
 .text.*_ZN81_$LT$rustls..msgs..handshake..SessionId$u20$as$u20$rustls..msgs..codec..Codec$GT$6encode17h*
-.text.*_ZN81_$LT$std..thread..lifecycle..Packet$LT$T$GT$$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
 .text.*_ZN81_$LT$tokio..task..coop..Coop$LT$F$GT$$u20$as$u20$core..future..future..Future$GT$4poll17h*
 .text.*_ZN82_$LT$hashbrown..raw..RawIntoIter$LT$T$C$A$GT$$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
 .text.*_ZN82_$LT$helmline..cli..arguments..Arguments$u20$as$u20$clap_builder..derive..Args$GT$12augment_args17h*
@@ -1777,6 +1762,7 @@ SECTIONS { .text.hot : { *(
 .text.*_ZN8helmline4tool9text_file8TextFile6decode17h*
 .text.*_ZN8helmline4tool9text_file8TextFile9decode_as17h*
 .text.*_ZN8helmline4tool9workspace9Workspace10newly_seen17h*
+.text.*_ZN8helmline4tool9workspace9Workspace16calls_have_ended17h*
 .text.*_ZN8helmline4tool9workspace9Workspace4with17h*
 .text.*_ZN8helmline4tool9workspace9Workspace5close28_$u7b$$u7b$closure$u7d$$u7d$17h*
 .text.*_ZN8helmline4tool9workspace9Workspace6recall17h*

@@ -1,6 +1,6 @@
 //! A session's history with its journal. Nothing enters the one, or reaches the host, before it is in the other.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use super::{Agent, ContextSize, pipeline::Run};
 use crate::{
@@ -12,6 +12,7 @@ use crate::{
         Compaction, Entry, EpochStart, Journal, OwnRow, Restored, RowWriter, new_journal, restore, restore_subagent,
     },
     support::task::blocking,
+    tool::Tool,
 };
 
 const STORE_TIME_LIMIT: Duration = Duration::from_secs(30);
@@ -21,6 +22,8 @@ pub struct Conversation {
     pub(super) cache: BodyCache,
     /// The fingerprint of the current epoch's model, system prompt and tools.
     pub(super) prefix: Option<String>,
+    /// The tools of the last request, with their fingerprint.
+    pub(super) hashed_tools: (Vec<Arc<dyn Tool>>, u64),
     /// Read on first use and then kept, so that requests keep one prefix.
     pub(super) system_prompt: Option<String>,
     /// An estimate for the system prompt and the tools.
@@ -57,6 +60,7 @@ impl Conversation {
         restored.pipeline.into_iter().for_each(|progress| Run::apply(&mut pipeline, progress));
         let conversation = Self {
             pipeline,
+            hashed_tools: Default::default(),
             unanswered: Vec::new(),
             compacted_tokens: 0,
             prefix_tokens: 0,

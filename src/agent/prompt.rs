@@ -2,7 +2,7 @@
 
 use std::{
     hash::{Hash, Hasher},
-    sync::atomic::Ordering,
+    sync::{Arc, atomic::Ordering},
 };
 
 use xxhash_rust::xxh3::Xxh3Default;
@@ -125,13 +125,24 @@ impl Turn<'_> {
         is_news.then(|| note(&situation))
     }
 
-    fn new_epoch(&self) -> Option<Entry> {
+    /// Hashing their schemas would be a tenth of a step's work.
+    fn tools_fingerprint(&mut self) -> u64 {
+        let (offered, (known, fingerprint)) = (self.agent.offered_tools(), &mut self.conversation.hashed_tools);
+        if offered.len() != known.len() || !offered.iter().zip(&*known).all(|(tool, known)| Arc::ptr_eq(tool, known)) {
+            let mut hasher = Xxh3Default::new();
+            offered.iter().for_each(|tool| tool.spec().hash(&mut hasher));
+            (*known, *fingerprint) = (offered, hasher.finish());
+        }
+        *fingerprint
+    }
+
+    fn new_epoch(&mut self) -> Option<Entry> {
         let mut hasher = Xxh3Default::new();
+        self.tools_fingerprint().hash(&mut hasher);
         let (agent, env) = (self.agent, self.agent.env());
         let route = self.route(&env);
         (route.vendor.name, route.api, self.job.model(), self.job.reasoning).hash(&mut hasher);
         self.conversation.system_prompt.hash(&mut hasher);
-        self.agent.offered_tools().iter().for_each(|tool| tool.spec().hash(&mut hasher));
         let prefix = format!("{:016x}", hasher.finish());
         (self.conversation.prefix.as_ref() != Some(&prefix)).then(|| {
             let unmet = route.unmet(self.job.reasoning, agent.config.limits.max_output_tokens);

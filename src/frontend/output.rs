@@ -1,7 +1,8 @@
-//! The one writer of stdout. It has its own thread, so that a full pipe blocks nothing else.
+//! The one writer of stdout. What does not fit at once goes through a thread, so that a full pipe blocks nothing else.
 
 use std::{
     io::{self, Write},
+    os::fd::AsFd,
     sync::{
         Arc,
         atomic::{AtomicUsize, Ordering},
@@ -9,14 +10,23 @@ use std::{
     },
 };
 
+use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
+use crate::process::host::{self, Blocking};
+
+/// A larger chunk is left to the thread, while more are made.
+const MAX_DIRECT_BYTES: usize = 8 << 10;
 /// Chunks that are waiting go out in one write, up to this size.
 const MAX_WRITE_BYTES: usize = 256 << 10;
 
+type Destination = Arc<dyn AsFd + Send + Sync>;
+
 #[derive(Clone)]
 pub(super) struct Output {
+    /// Waking the thread takes longer than a small write. `None` once such a write has failed.
+    direct: Arc<Mutex<Option<Destination>>>,
     chunks: mpsc::Sender<Chunk>,
     total: Arc<Backlog>,
     /// Fires when nobody can read the output any more. Later chunks are dropped.
@@ -57,21 +67,32 @@ impl Drop for Chunk {
 }
 
 impl Output {
-    pub fn start(destination: impl Write + Send + 'static) -> io::Result<Self> {
+    pub fn start(destination: impl AsFd + Send + Sync + 'static) -> io::Result<Self> {
+        let destination: Destination = Arc::new(destination);
+        let direct = Arc::new(Mutex::new(Some(destination.clone())));
         let (chunks, queue) = mpsc::channel();
         let broken = CancellationToken::new();
         let on_error = broken.clone();
         std::thread::Builder::new().name("output".into()).spawn(move || {
-            if let Err(error) = write_all(&queue, destination, &on_error) {
+            if let Err(error) = write_all(&queue, Blocking(destination), &on_error) {
                 tracing::debug!(%error, "the output is closed");
                 queue.iter().for_each(drop);
             }
         })?;
-        Ok(Self { chunks, total: Arc::default(), broken })
+        Ok(Self { direct, chunks, total: Arc::default(), broken })
     }
 
-    /// Queues whole lines, without waiting.
-    pub fn write(&self, bytes: Vec<u8>, backlog: &Arc<Backlog>) {
+    /// Writes or queues whole lines, without waiting.
+    pub fn write(&self, mut bytes: Vec<u8>, backlog: &Arc<Backlog>) {
+        // Held to the end, so that nothing comes between the two parts of a line.
+        let mut direct = self.direct.lock();
+        let is_next = bytes.len() <= MAX_DIRECT_BYTES && self.total.bytes.load(Ordering::Acquire) == 0;
+        match direct.as_ref().filter(|_| is_next).map(|to| host::write_without_waiting(to.as_fd(), &bytes)) {
+            Some(Some(written)) if written == bytes.len() => return,
+            Some(Some(written)) => drop(bytes.drain(..written)),
+            Some(None) => *direct = None,
+            None => {}
+        }
         let backlogs = [backlog.clone(), self.total.clone()];
         for backlog in &backlogs {
             backlog.bytes.fetch_add(bytes.len(), Ordering::AcqRel);

@@ -18,7 +18,6 @@ use super::{
 };
 use crate::{
     event::{Command, Control, Event, Prompt, PromptLabel, Responder, Sink},
-    process::host::Blocking,
     protocol::{Block, Content, Decider, ErrorCode, PermissionMode, PipelineEvent, ResultFrame, SystemEvent},
     session::{self, Parts},
     tool::is_edit,
@@ -49,7 +48,7 @@ pub struct Look {
 }
 
 pub async fn run(parts: Parts, prompt: String, format: Format, look: Look) -> io::Result<u8> {
-    let (stdout, stderr) = (Output::start(Blocking(io::stdout()))?, Output::start(Blocking(io::stderr()))?);
+    let (stdout, stderr) = (Output::start(io::stdout())?, Output::start(io::stderr())?);
     let mut stop = Stop::watch(&stdout)?;
     let frames = FrameWriter::new(&stdout);
     let never_asks = parts.policy.mode() == PermissionMode::DontAsk;

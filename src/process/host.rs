@@ -12,7 +12,7 @@ use std::{
 
 use rustix::{
     event::{PollFd, PollFlags, Timespec, poll},
-    io::Errno,
+    io::{Errno, ReadWriteFlags},
     process::{DumpableBehavior, Resource, Rlimit, getrlimit, set_dumpable_behavior, setrlimit},
 };
 use tokio::signal::unix::{Signal, SignalKind, signal};
@@ -130,5 +130,14 @@ impl<T: AsFd> Write for Blocking<T> {
 
     fn flush(&mut self) -> io::Result<()> {
         Ok(())
+    }
+}
+
+/// Writes as much as fits without waiting. `None` if this kind of file, or this kernel, cannot do that.
+pub fn write_without_waiting(destination: BorrowedFd, bytes: &[u8]) -> Option<usize> {
+    const AT_ITS_POSITION: u64 = u64::MAX;
+    match rustix::io::pwritev2(destination, &[io::IoSlice::new(bytes)], AT_ITS_POSITION, ReadWriteFlags::NOWAIT) {
+        Err(Errno::AGAIN) => Some(0),
+        outcome => outcome.ok(),
     }
 }

@@ -13,7 +13,7 @@ fn typed(case: &Case, agent: &mut Agent, prompt: &str) -> String {
 fn only_a_skills_description_is_sent_until_it_is_used() {
     let case = Case::new();
     case.write(".claude/skills/pdf/skill.md", "\u{feff}\r\n---  \r\nDescription: Use when: forms\r\nargument-hint: [a] [b]\r\n---\r\n\r\nFill $0 from ${CLAUDE_SKILL_DIR}.\r\n");
-    case.write(".claude/skills/own/SKILL.md", "---\ndisable-model-invocation: true\n---\nOnly by hand.");
+    case.write(".claude/skills/own/SKILL.md", "---\rdisable-model-invocation: true\r---\rOnly by hand.");
     case.write(".claude/skills/broken/SKILL.md", "---\nname: x");
     let mut agent = case.start(&[]);
     let commands = agent.control("initialize", json!({}))["response"]["commands"].to_string();

@@ -57,7 +57,7 @@ impl Source {
         }
         let bytes = text::read_at_most(file, MAX_FILE_BYTES)?;
         let text = text::decode(&bytes);
-        let text = if text.contains('\r') { text.replace("\r\n", "\n").into() } else { text };
+        let text = if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n").into() } else { text };
         Document::parse(&text).map_err(io::Error::other)
     }
 

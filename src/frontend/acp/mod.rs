@@ -34,7 +34,7 @@ use super::{
     stop::{Order, Stop},
 };
 use crate::{
-    process::host::{self, Blocking},
+    process::host,
     protocol::{ErrorCode, Failure, Options},
     session::Shared,
     store::Store,
@@ -45,7 +45,7 @@ pub use options::check_launch;
 /// `launch` holds the flags, which are every session's defaults, and `store` is the one that they name.
 pub async fn run(launch: Options, store: Arc<dyn Store>, shared: Shared) -> io::Result<u8> {
     host::raise_descriptor_limit();
-    let stdout = Output::start(Blocking(io::stdout()))?;
+    let stdout = Output::start(io::stdout())?;
     let mut stop = Stop::watch(&stdout)?;
     let (lines, backlog) = transport::on_stdio(&stdout)?;
     let server = Arc::new(Server::new(Sessions::new(launch, store, shared), backlog));

@@ -11,7 +11,6 @@ use crate::{
         output::Output,
         stop::{Order, Stop},
     },
-    process::host::Blocking,
     protocol::{Empty, ErrorCode, Failure},
     support::json,
 };
@@ -25,7 +24,7 @@ pub enum Operation {
 
 /// A failure to set up is reported as the operation's own. Only a call has an exit code for each cause.
 pub async fn run(setup: Result<(Arc<Fleet>, Operation), Failure>, is_call: bool) -> io::Result<u8> {
-    let stdout = Output::start(Blocking(io::stdout()))?;
+    let stdout = Output::start(io::stdout())?;
     let mut stop = Stop::watch(&stdout)?;
     let (line, error) = match setup {
         Ok((fleet, operation)) => until_stopped(&fleet, operation, &mut stop).await,

@@ -33,7 +33,7 @@ use super::{
     terminal,
 };
 use crate::{
-    process::{host::Blocking, tty},
+    process::tty,
     protocol::{ErrorCode, Failure, Options},
     session::Shared,
 };
@@ -71,7 +71,7 @@ struct Repl<'a> {
 
 /// Stdin and stdout must be a terminal.
 pub async fn run(options: Options, shared: Shared, prompt: Option<String>, look: Look) -> io::Result<u8> {
-    let output = Output::start(Blocking(io::stdout()))?;
+    let output = Output::start(io::stdout())?;
     let (mut stop, hang_up) = (Stop::watch(&output)?, tty::hang_up()?);
     let mut console = Console::open(output.clone(), look, terminal::is_dumb(&shared.env))?;
     let mut open = None;

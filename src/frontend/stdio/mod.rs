@@ -19,7 +19,6 @@ use super::{
 use crate::{
     config::Config,
     event::{Command, Control, Prompt, PromptLabel, Responder},
-    process::host::Blocking,
     protocol::{
         ControlReply, ControlResponse, Empty, ErrorCode, Failure, HostRequest, InputFrame, Options, Routed,
         SessionRequest,
@@ -31,7 +30,7 @@ use crate::{
 pub async fn run(launch: Options, config: Config, shared: Shared) -> io::Result<u8> {
     crate::process::host::raise_descriptor_limit();
     let mut lines = input::read_stdin()?;
-    let stdout = Output::start(Blocking(io::stdout()))?;
+    let stdout = Output::start(io::stdout())?;
     let mut stop = Stop::watch(&stdout)?;
     let host = Arc::new(Host::new(&stdout, shared.env.launched_by_claude_sdk()));
     let channels = Channels::new(launch, config, shared, host.clone());
