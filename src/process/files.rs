@@ -3,12 +3,18 @@
 use std::{
     fs::{self, DirBuilder, File, Metadata, OpenOptions, Permissions, TryLockError},
     io::{self, Write},
-    os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt, fchown},
+    os::{
+        fd::OwnedFd,
+        unix::{
+            ffi::OsStrExt,
+            fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt, fchown},
+        },
+    },
     path::Path,
     time::{Duration, Instant},
 };
 
-use rustix::fs::OFlags;
+use rustix::fs::{AtFlags, Mode, OFlags};
 
 const LOCK_LIMIT: Duration = Duration::from_secs(60);
 
@@ -67,6 +73,25 @@ pub fn open_regular(path: &Path) -> io::Result<(File, Metadata)> {
 /// Where an open file really is. It takes one call, however long the path, and no link can be swapped meanwhile.
 pub fn real_path_of(file: &File) -> io::Result<std::path::PathBuf> {
     std::fs::read_link(format!("/proc/self/fd/{}", std::os::fd::AsRawFd::as_raw_fd(file)))
+}
+
+/// Tells when files were last modified. It keeps the latest folder open, so that the system looks up one name for
+/// each of that folder's files, and not a whole path.
+#[derive(Default)]
+pub struct ChangeTimes(Option<(Vec<u8>, OwnedFd)>);
+
+impl ChangeTimes {
+    /// Of an absolute path, not following a link. The result serves only to put files in order.
+    pub fn of(&mut self, path: &Path) -> Option<impl Ord + use<>> {
+        let path = path.as_os_str().as_bytes();
+        let (folder, name) = path.split_at(memchr::memrchr(b'/', path)? + 1);
+        if self.0.as_ref().is_none_or(|(open, _)| open != folder) {
+            let opened = rustix::fs::open(folder, OFlags::PATH | OFlags::CLOEXEC, Mode::empty()).ok()?;
+            self.0 = Some((folder.to_vec(), opened));
+        }
+        let status = rustix::fs::statat(&self.0.as_ref()?.1, name, AtFlags::SYMLINK_NOFOLLOW).ok()?;
+        Some((status.st_mtime, status.st_mtime_nsec))
+    }
 }
 
 /// Gives `path` new contents in one step, so that a crash leaves the old file or the new. It keeps its mode, owner

@@ -1,6 +1,6 @@
 //! Glob: find files by name.
 
-use std::{cmp::Reverse, collections::BinaryHeap, ffi::OsString, sync::LazyLock, time::SystemTime};
+use std::{cmp::Reverse, collections::BinaryHeap, ffi::OsString, sync::LazyLock};
 
 use async_trait::async_trait;
 use ignore::types::Types;
@@ -15,6 +15,7 @@ use super::{
 };
 use crate::{
     permission::{Access, path::Target},
+    process::files::ChangeTimes,
     provider::ToolSpec,
     support::task::blocking,
 };
@@ -80,9 +81,9 @@ fn glob(input: &Input, context: &ToolContext) -> Result<ToolOutput, ToolError> {
     };
     let found = Mutex::new((0, BinaryHeap::new()));
     let notes = walk.run(|| {
-        |entry: &ignore::DirEntry| {
-            let modified = entry.metadata().ok().and_then(|metadata| metadata.modified().ok());
-            let key = Reverse(modified.unwrap_or(SystemTime::UNIX_EPOCH));
+        let (found, mut times) = (&found, ChangeTimes::default());
+        move |entry: &ignore::DirEntry| {
+            let key = Reverse(times.of(entry.path()));
             let (total, newest) = &mut *found.lock();
             *total += 1;
             if newest.len() < MAX_FILES

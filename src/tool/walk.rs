@@ -113,8 +113,10 @@ impl Walk<'_> {
 
     fn wants(&self, entry: &DirEntry) -> bool {
         let from = |start: &Path| entry.path().strip_prefix(start).unwrap_or(entry.path());
-        let spellings = [from(self.root), from(&self.context.workspace.root), entry.path()];
-        let spellings = &spellings[..if self.loose_globs { 3 } else { 1 }];
-        entry.file_type().is_some_and(|kind| !kind.is_dir()) && (entry.depth() == 0 || self.filter.admits(spellings))
+        let is_admitted = || match self.loose_globs {
+            true => self.filter.admits(&[from(self.root), from(&self.context.workspace.root), entry.path()]),
+            false => self.filter.admits(&[from(self.root)]),
+        };
+        entry.file_type().is_some_and(|kind| !kind.is_dir()) && (entry.depth() == 0 || is_admitted())
     }
 }
