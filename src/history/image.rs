@@ -1,11 +1,11 @@
 //! Images that every provider accepts. One that is refused would spoil each later request of its session.
 
-use std::io::Cursor;
+use std::{error::Error, io::Cursor};
 
 use base64::{Engine, engine::general_purpose::STANDARD_PAD_INDIFFERENT as BASE64};
-use image::{
-    DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader, Rgb, RgbImage, codecs::jpeg::JpegEncoder,
-};
+use fast_image_resize::{PixelType, ResizeOptions, Resizer, images::Image};
+use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader, Rgba};
+use jpeg_encoder::{ColorType, Encoder, SamplingFactor};
 
 use crate::protocol::{Block, MediaSource};
 
@@ -44,36 +44,49 @@ pub(super) fn decode(source: &MediaSource) -> Result<Vec<u8>, String> {
     }
 }
 
-fn fit(bytes: &[u8]) -> Result<(ImageFormat, Vec<u8>), ImageError> {
+fn fit(bytes: &[u8]) -> Result<(ImageFormat, Vec<u8>), Box<dyn Error>> {
     let format = image::guess_format(bytes)?;
     let mut decoder = ImageReader::with_format(Cursor::new(bytes), format).into_decoder()?;
-    image::Limits::default().reserve(decoder.total_bytes())?;
+    let (width, height) = decoder.dimensions();
+    let as_rgba = u64::from(width).saturating_mul(4 * u64::from(height));
+    image::Limits::default().reserve(decoder.total_bytes().max(as_rgba))?;
     let orientation = decoder.orientation()?;
     // Decoded in full even if it is small, since a good header says nothing about the rest.
     let mut picture = DynamicImage::from_decoder(decoder)?;
-    let longest = picture.width().max(picture.height());
+    let longest = width.max(height);
     if longest <= MAX_SIDE && bytes.len() <= MAX_BYTES {
         return Ok((format, bytes.to_vec()));
     }
-    let mut side = longest.min(MAX_SIDE);
-    picture = picture.thumbnail(side, side);
     picture.apply_orientation(orientation);
+    let picture = on_white(picture)?;
+    let mut side = longest.min(MAX_SIDE);
     loop {
-        let mut encoded = Vec::new();
-        JpegEncoder::new_with_quality(&mut encoded, 85).encode_image(&on_white(&picture))?;
+        let encoded = as_jpeg(&picture, f64::from(side) / f64::from(longest))?;
         if encoded.len() <= MAX_BYTES {
             return Ok((ImageFormat::Jpeg, encoded));
         }
         side = side * 3 / 4;
-        picture = picture.thumbnail(side, side);
     }
 }
 
 /// JPEG has no transparency, and dark lines on a dropped alpha channel would vanish into black.
-fn on_white(picture: &DynamicImage) -> RgbImage {
-    let pixels = picture.to_rgba8();
-    RgbImage::from_fn(pixels.width(), pixels.height(), |x, y| {
-        let [red, green, blue, alpha] = pixels.get_pixel(x, y).0.map(u16::from);
-        Rgb([red, green, blue].map(|value| ((value * alpha + 255 * (255 - alpha)) / 255) as u8))
-    })
+fn on_white(picture: DynamicImage) -> Result<Image<'static>, Box<dyn Error>> {
+    let mut pixels = picture.into_rgba8();
+    for Rgba([colours @ .., alpha]) in pixels.pixels_mut().filter(|pixel| pixel[3] < 255) {
+        *colours = colours.map(|value| 255 - (u16::from(255 - value) * u16::from(*alpha) / 255) as u8);
+    }
+    Ok(Image::from_vec_u8(pixels.width(), pixels.height(), pixels.into_raw(), PixelType::U8x4)?)
+}
+
+fn as_jpeg(picture: &Image, scale: f64) -> Result<Vec<u8>, Box<dyn Error>> {
+    let [width, height] =
+        [picture.width(), picture.height()].map(|side| (f64::from(side) * scale).round().max(1.0) as u16);
+    let mut scaled = Image::new(width.into(), height.into(), PixelType::U8x4);
+    Resizer::new().resize(picture, &mut scaled, &ResizeOptions::new().use_alpha(false))?;
+    let mut encoded = Vec::new();
+    let mut encoder = Encoder::new(&mut encoded, 85);
+    // Colour at full resolution keeps the small text of a screenshot legible.
+    encoder.set_sampling_factor(SamplingFactor::F_1_1);
+    encoder.encode(scaled.buffer(), width, height, ColorType::Rgba)?;
+    Ok(encoded)
 }

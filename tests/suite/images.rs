@@ -1,7 +1,7 @@
 //! No image spoils a session.
 
 use base64::{Engine, engine::general_purpose::STANDARD};
-use image::{ImageFormat, RgbImage};
+use image::{ImageFormat, RgbImage, RgbaImage};
 
 use crate::support::*;
 
@@ -42,6 +42,22 @@ fn each_image_is_fitted_corrected_or_replaced_by_a_note() {
         cut.failed_with("not a readable");
         assert_eq!(case.still_works(&mut agent).matches(marker).count(), 6);
         assert!(agent.frames.iter().all(|frame| frame.to_string().len() < 1 << 20));
+    }
+}
+
+#[test]
+fn a_scaled_image_keeps_its_shape_and_colours_on_white() {
+    let bands = [[0, 0, 0, 0], [0, 0, 0, 128], [200, 30, 90, 255]];
+    let case = Case::new();
+    RgbaImage::from_fn(3000, 30, |x, _| image::Rgba(bands[x as usize / 1000])).save(case.work.join("a.png")).unwrap();
+    case.tools(&mut case.start(&[]), [read("a.png")]);
+    let request = case.model.last().body;
+    let data = request["messages"][2]["content"][0]["content"][0]["source"]["data"].as_str().unwrap();
+    let seen = image::load_from_memory(&STANDARD.decode(data).unwrap()).unwrap().into_rgb8();
+    assert_eq!(seen.dimensions(), (2000, 20));
+    for (x, wanted) in [(300, [255; 3]), (1000, [127; 3]), (1700, [200, 30, 90])] {
+        let pixel = seen[(x, 10)].0;
+        assert!(pixel.into_iter().zip(wanted).all(|(value, wanted)| value.abs_diff(wanted) < 4), "{pixel:?}");
     }
 }
 
