@@ -57,12 +57,13 @@ pub(super) async fn attempt(
     if !matches!(&attempt, Attempt::Failed(error) if error.unbilled) {
         // A call that broke off before any count must not make the whole bill unknown.
         let is_blank = usage == Usage::default() && !matches!(attempt, Attempt::Replied(_));
+        let facts = agent.facts(job.model());
         let spend = Spend {
             model: job.model().into(),
             usage,
-            cost_usd: charged_usd
-                .or_else(|| agent.facts(job.model()).cost_usd(usage, sent_at))
-                .or(is_blank.then_some(0.0)),
+            cost_usd: charged_usd.or_else(|| facts.cost_usd(usage, sent_at)).or(is_blank.then_some(0.0)),
+            context_window: agent.config.limits.context_window.or(facts.context_window),
+            max_output_tokens: facts.max_output_tokens,
         };
         let mut purse = agent.commons.purse.lock();
         purse.spent_usd += spend.cost_usd.unwrap_or_default();

@@ -37,7 +37,7 @@ pub use model::{ModelConfig, Reasoning, Thinking};
 pub use model_facts::{ModelFacts, Prices};
 pub use permissions::{PermissionConfig, RuleText};
 pub use plugins::Plugin;
-use profiles::UserConfig;
+pub use profiles::UserConfig;
 pub use settings::{no_effect_notice, settings_path, untrusted_notice};
 pub use start::{Resume, Start, checked_name, choose_a_session, without_session_choice};
 use uuid::Uuid;
@@ -124,7 +124,10 @@ impl Config {
         let mut env = env
             .passing(options.pass_env.take().unwrap_or_default())
             .with_stored_keys(credentials::load(&home)?)
-            .with_secrets(user.key_variables(), user.secret_header_values());
+            .with_secrets(
+                user.key_variables().map(|(_, variable)| variable.clone()).collect(),
+                user.secret_header_values(),
+            );
         env.update(options.env.take().into_iter().flatten().map(|(name, value)| (name, Some(value))))?;
         claude_variables::apply(&env, &mut options, &mut user)?;
         let tools = options.tools.as_deref().map(split_list);

@@ -34,7 +34,7 @@ pub(super) struct Profile {
 }
 
 impl UserConfig {
-    pub(super) fn load(home: &Path) -> Result<Self, Failure> {
+    pub fn load(home: &Path) -> Result<Self, Failure> {
         let path = home.join("config.toml");
         let invalid = |error: &dyn std::fmt::Display| Failure::invalid_option(format!("{}: {error}", path.display()));
         let Some(text) = read_if_present(&path).map_err(|error| invalid(&error))? else { return Ok(Self::default()) };
@@ -75,9 +75,9 @@ impl UserConfig {
         }
     }
 
-    /// The variables that profiles keep keys in.
-    pub(super) fn key_variables(&self) -> Vec<String> {
-        self.profiles.values().filter_map(|profile| profile.api_key_env.clone()).collect()
+    /// The profiles that keep a key in a variable, each with that variable.
+    pub fn key_variables(&self) -> impl Iterator<Item = (&String, &String)> {
+        self.profiles.iter().filter_map(|(name, profile)| Some((name, profile.api_key_env.as_ref()?)))
     }
 
     pub(super) fn secret_header_values(&self) -> Vec<String> {

@@ -7,13 +7,16 @@ use serde::{Deserialize, Serialize};
 use crate::protocol::Usage;
 
 /// What one model call used.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Spend {
     pub model: String,
     pub usage: Usage,
     /// `None` if the model has no known price.
     pub cost_usd: Option<f64>,
+    /// The model's limits at the time, where they are known.
+    pub context_window: Option<u64>,
+    pub max_output_tokens: Option<u64>,
 }
 
 /// Spends, added up by model.
@@ -26,6 +29,7 @@ impl Bill {
             Some(total) => {
                 total.usage += spend.usage;
                 total.cost_usd = total.cost_usd.zip(spend.cost_usd).map(|(before, more)| before + more);
+                (total.context_window, total.max_output_tokens) = (spend.context_window, spend.max_output_tokens);
             }
             None => drop(self.0.insert(spend.model.clone(), spend.clone())),
         }

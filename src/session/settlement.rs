@@ -6,7 +6,6 @@ use crate::{
     agent::Tally,
     event::{Bill, PromptLabel, Spend},
     protocol::{ApiErrorKind, ErrorCode, Failure, ModelUsage, ResultFrame, ResultKind, Stamp, TerminalReason},
-    provider::catalog,
 };
 
 /// The session's figures, with the turn's already added.
@@ -90,7 +89,6 @@ fn ending(code: Option<ErrorCode>, tally: &Tally) -> (ResultKind, Option<Termina
 }
 
 fn model_usage(spend: &Spend) -> ModelUsage {
-    let known = spend.cost_usd.and_then(|_| catalog::find(&spend.model)).unwrap_or_default();
     ModelUsage {
         input_tokens: spend.usage.input_tokens,
         output_tokens: spend.usage.output_tokens,
@@ -98,7 +96,7 @@ fn model_usage(spend: &Spend) -> ModelUsage {
         cache_creation_input_tokens: spend.usage.cache_creation_input_tokens,
         web_search_requests: 0,
         cost_usd: spend.cost_usd,
-        context_window: known.context_window,
-        max_output_tokens: known.max_output_tokens,
+        context_window: spend.context_window,
+        max_output_tokens: spend.max_output_tokens,
     }
 }

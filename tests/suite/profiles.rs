@@ -21,11 +21,12 @@ fn a_profile_sets_endpoint_key_headers_and_prices_for_its_own_provider_alone() {
     let config = "default_profile = 'gateway'\n[aliases]\nfast = 'house-model'\n\
         [profiles.gateway]\nbase_url = 'URL/v1'\napi = 'responses'\napi_key_env = 'HOUSE_KEY'\nmodel = 'fast'\n\
         headers = { X-Team = 'blue' }\n\
-        [models.house-model]\nprices = [{ input = 1, output = 2 }, { above = 50, input = 1000, output = 2000 }]\n";
+        [models.house-model]\ncontext_window = 70000\nprices = [{ input = 1, output = 2 }, { above = 50, input = 1000, output = 2000 }]\n";
     configure(&case, &format!("\u{feff}{}", config.replace('\n', "\r\n")));
     let mut command = case.command(&PROCESS_MODE);
     let mut agent = Agent::spawn(command.args(SHELL).env_remove("HELMLINE_MODEL").env("HOUSE_KEY", OTHER_KEY));
-    assert_eq!(case.turn(&mut agent, [text("fine")])["turn_cost_usd"], 0.12);
+    let billed = json!({"turn_cost_usd": 0.12, "modelUsage": {"house-model": {"contextWindow": 70_000}}});
+    assert_fields(&case.turn(&mut agent, [text("fine")]), billed);
     let [told] = case.tools(&mut agent, [bash("echo \"[$HOUSE_KEY]\"")]);
     assert_has(&told.text, "[]");
     assert_eq!(
@@ -74,7 +75,11 @@ fn a_stored_key_is_private_hidden_and_weaker_than_a_variable() {
         }
         command
     };
+    configure(&case, "[profiles.house]\nprovider = 'openai'\napi_key_env = 'HOUSE_KEY'");
     assert_eq!(run(&mut keyless(&["auth", "status"]), b"").code, 3);
+    let status = run(keyless(&["auth", "status"]).env("HOUSE_KEY", OTHER_KEY), b"");
+    assert_has(&status.stdout, "profile house key from HOUSE_KEY");
+    assert_eq!(status.code, 0);
     let login = ["auth", "login", "--provider", "anthropic"];
     assert_eq!(run(&mut keyless(&login), b"two words").code, 2);
     assert_eq!(run(&mut keyless(&login), format!("{OTHER_KEY}\r\n").as_bytes()).code, 0);

@@ -176,7 +176,7 @@ fn costs_are_exact_and_add_up_across_turns_and_resume() {
         );
         agent.finish();
         let mut agent = case.start(&[api, &["--resume", &session, "--context-window", "99000000"]].concat());
-        let totals = json!({MODEL: {"inputTokens": 2_000_000, "costUSD": 13.2, "contextWindow": 1_000_000}});
+        let totals = json!({MODEL: {"inputTokens": 2_000_000, "costUSD": 13.2, "contextWindow": 99_000_000}});
         let expected = json!({"usage": usage, "turn_cost_usd": 6.6, "total_cost_usd": 13.2, "modelUsage": totals});
         assert_fields(&case.turn(&mut agent, [step()]), expected);
         agent.control("set_model", json!({"model": "haiku"}));

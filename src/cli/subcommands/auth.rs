@@ -10,7 +10,7 @@ use serde_json::{Map, Value};
 use super::config_file::ConfigFile;
 use crate::{
     cli::console,
-    config::{self, Environment, credentials},
+    config::{self, Environment, UserConfig, credentials},
     frontend::exit,
     process::files::Readers,
     protocol::{ErrorCode, Failure},
@@ -56,7 +56,7 @@ pub(super) fn run(command: &Command, env: &Environment) -> Result<u8, Failure> {
             })
         }
         Command::Status => {
-            let (report, code) = status(&env.with_stored_keys(stored));
+            let (report, code) = status(&env.with_stored_keys(stored), &UserConfig::load(&home)?);
             console::print(&report).map(|_| code)
         }
     }
@@ -66,13 +66,19 @@ fn change<T>(home: &Path, edit: impl FnOnce(&mut Map<String, Value>) -> T) -> Re
     ConfigFile::of_user(credentials::path(home), Readers::User).edit(|keys| Ok(edit(keys)))
 }
 
-fn status(env: &Environment) -> (String, u8) {
-    let lines = VENDORS.map(|vendor| match vendor.key(env) {
-        Some(key) => format!("{:<13} key from {}\n", vendor.name, key.source),
-        None => format!("{:<13} no key ({})\n", vendor.name, vendor.key_variables[0]),
+fn status(env: &Environment, user: &UserConfig) -> (String, u8) {
+    let vendors =
+        VENDORS.map(|vendor| (vendor.name.to_owned(), vendor.key(env).map(|key| key.source), vendor.key_variables[0]));
+    let profiles = user.key_variables().map(|(name, variable)| {
+        (format!("profile {name}"), env.get(variable).map(|_| variable.as_str()), variable.as_str())
     });
-    let has_any = VENDORS.iter().any(|vendor| vendor.key(env).is_some());
-    (lines.concat(), if has_any { exit::SUCCESS } else { exit::code_for(ErrorCode::AuthenticationFailed) })
+    let owners: Vec<_> = vendors.into_iter().chain(profiles).collect();
+    let lines = owners.iter().map(|(owner, source, variable)| match source {
+        Some(source) => format!("{owner:<13} key from {source}\n"),
+        None => format!("{owner:<13} no key ({variable})\n"),
+    });
+    let has_any = owners.iter().any(|(_, source, _)| source.is_some());
+    (lines.collect(), if has_any { exit::SUCCESS } else { exit::code_for(ErrorCode::AuthenticationFailed) })
 }
 
 fn read_key(provider: &str) -> Result<String, Failure> {

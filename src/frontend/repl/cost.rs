@@ -54,7 +54,7 @@ pub(super) fn bill_of(result: &ResultFrame) -> Bill {
             cache_read_input_tokens: used.cache_read_input_tokens,
             cache_creation_input_tokens: used.cache_creation_input_tokens,
         };
-        bill.add(&Spend { model: model.clone(), usage, cost_usd: used.cost_usd });
+        bill.add(&Spend { model: model.clone(), usage, cost_usd: used.cost_usd, ..Spend::default() });
     }
     bill
 }
