@@ -107,7 +107,7 @@ impl Gate<'_> {
     async fn resolve(&self, mut question: Decision, candidate: &mut Candidate) -> Result<Decision, ToolError> {
         let agent = self.round.agent;
         if agent.policy().mode() == PermissionMode::Auto && !question.needs_person {
-            match self.consult_judge(&candidate.access, &question.reason).await {
+            match self.consult_judge(&candidate.input, &candidate.access, &question.reason).await {
                 Ok(()) => return self.confirm(Decider::Judge, None, candidate).await,
                 Err(doubt) => question.reason += &format!("; the judge did not allow it: {doubt}"),
             }
@@ -250,7 +250,7 @@ impl Gate<'_> {
                     decision.remedy()
                 )
             }
-            _ => format!("{tool_name} was denied: {}.", decision.reason),
+            _ => format!("{tool_name} was denied: {}.", decision.reason.trim_end_matches('.')),
         };
         if decision.by != Decider::Host {
             let (tool_name, tool_use_id, message) = (tool_name.clone(), tool_use_id.clone(), message.clone());

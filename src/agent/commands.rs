@@ -7,6 +7,7 @@ use serde_json::json;
 use super::{Agent, Assignment, tool_calls::Round, turn::Turn};
 use crate::{
     extension::library::{self, Library, Piece, Skill},
+    permission::escape_path,
     protocol::{Block, ErrorCode, Failure, ToolUse},
     support::task::blocking,
 };
@@ -35,7 +36,7 @@ impl Turn<'_> {
     }
 }
 
-/// The skill's text. Its grants hold from here to the end of the turn.
+/// The skill's text. Its rules hold from here to the end of the turn.
 pub(super) async fn use_skill(
     agent: &Arc<Agent>,
     job: &Arc<Assignment>,
@@ -53,10 +54,10 @@ pub(super) async fn use_skill(
         return Err(failed(&format!("it has over {MAX_INLINE_COMMANDS} commands")));
     }
     let own_files = skill.folder().filter(|_| skill.is_trusted).and_then(|folder| folder.canonicalize().ok());
-    let own_files = own_files.map(|folder| format!("Read(/{}/**)", globset::escape(&folder.to_string_lossy())));
-    let grants: Vec<String> = skill.grants.iter().cloned().chain(own_files).collect();
-    agent.policy().adjusted(None, &grants, &[]).map_err(|failure| failed(&failure))?;
-    agent.grants.lock().extend(grants);
+    let mut rules = skill.rules.clone();
+    rules.allow.extend(own_files.map(|folder| format!("Read(/{}/**)", escape_path(&folder))));
+    agent.policy().adjusted(None, &rules.allow, &rules.deny).map_err(|failure| failed(&failure))?;
+    agent.skill_rules.lock().add(rules);
     skill.notices.iter().for_each(|notice| agent.outbox.warn(notice.clone()));
     let (round, mut filled) = (Round { agent, job, user_requests: Vec::new() }, String::new());
     for piece in pieces {

@@ -11,6 +11,7 @@ use crate::{
     history::{
         History,
         digest::{self, Digest},
+        note,
         size::{BYTES_PER_TOKEN, bytes_of, tokens_of},
     },
     protocol::{
@@ -95,7 +96,7 @@ impl Turn<'_> {
         let outcome = self.summarize_within(trigger, window, focus).await;
         outbox.system(status(None, Some(if outcome.is_ok() { CompactResult::Success } else { CompactResult::Failed })));
         let (notes, Digest { kept, .. }) = outcome?;
-        let text = format!("{}{SUMMARY_START}</system-note>\n\n{notes}", super::NOTE_START);
+        let text = format!("{}\n\n{notes}", note::wrap(SUMMARY_START));
         let after = History::compacted(vec![Block::text(&text)], kept.clone());
         let post_tokens = after.request_tokens(self.conversation.prefix_tokens);
         let summary = UserFrame { is_synthetic: true, ..self.user_frame(Content::Text(text), None) };

@@ -26,6 +26,8 @@ pub struct Conversation {
     pub(super) hashed_tools: (Vec<Arc<dyn Tool>>, u64),
     /// Read on first use and then kept, so that requests keep one prefix.
     pub(super) system_prompt: Option<String>,
+    /// How much of its end is from MCP servers.
+    pub(super) server_instruction_bytes: usize,
     /// An estimate for the system prompt and the tools.
     pub(super) prefix_tokens: u64,
     /// What the model was last told of its situation.
@@ -53,7 +55,7 @@ impl Conversation {
 
     pub fn new(restored: Restored, agent: &Agent) -> Self {
         let texts = restored.history.messages().iter().flat_map(|message| &message.content).filter_map(Block::as_text);
-        let situation = texts.rev().find_map(super::prompt::situation_in).map(Into::into);
+        let situation = texts.rev().find_map(super::news::situation_in).map(Into::into);
         let mut rows = RowWriter::after(&restored, agent.outbox.session_id(), &agent.config.cwd);
         rows.agent_id = agent.lineage.as_ref().map(|lineage| lineage.id.clone());
         let mut pipeline = None;
@@ -69,6 +71,7 @@ impl Conversation {
             cache: BodyCache::default(),
             prefix: restored.prefix,
             system_prompt: None,
+            server_instruction_bytes: 0,
             situation,
             matches_journal: true,
         };

@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::turn::Turn;
 use crate::{
+    history::note,
     protocol::{Content, ErrorCode, Failure, HookDetails, HookEvent, UserFrame},
     store::Entry,
     tool::StructuredOutput,
@@ -75,7 +76,7 @@ impl Turn<'_> {
     }
 
     async fn ask_for_more(&mut self, text: String) -> Result<(), Failure> {
-        let content = Content::Text(format!("{}{text}</system-note>", super::NOTE_START));
+        let content = Content::Text(note::wrap(&text));
         self.record([Entry::User(UserFrame { is_synthetic: true, ..self.user_frame(content, None) })]).await
     }
 }

@@ -1,6 +1,6 @@
 //! Mode `auto`: a model judges a call that would ask. Only a plain yes allows.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{
     approval::Gate,
@@ -8,7 +8,7 @@ use super::{
     turn::Turn,
 };
 use crate::{
-    history::History,
+    history::{History, note},
     permission::Access,
     protocol::{Block, PermissionMode, Role},
     provider::Stop,
@@ -38,7 +38,7 @@ impl Turn<'_> {
 fn requests_in(history: &History) -> Vec<String> {
     let said =
         history.messages().iter().filter(|message| message.role == Role::User).flat_map(|message| &message.content);
-    let requests = said.filter_map(Block::as_text).filter(|text| !text.starts_with(super::NOTE_START));
+    let requests = said.filter_map(Block::as_text).filter(|text| !note::is_own(text));
     let mut latest: Vec<String> =
         requests.rev().take(MAX_REQUESTS).map(|text| text::clip(text, MAX_REQUEST_BYTES).into()).collect();
     latest.reverse();
@@ -47,16 +47,16 @@ fn requests_in(history: &History) -> Vec<String> {
 
 impl Gate<'_> {
     /// The error says why the judge did not allow the call.
-    pub(super) async fn consult_judge(&self, access: &Access, concern: &str) -> Result<(), String> {
+    pub(super) async fn consult_judge(&self, input: &Value, access: &Access, concern: &str) -> Result<(), String> {
         let (agent, job) = (self.round.agent, self.round.job);
-        if self.round.user_requests.is_empty() || self.call.input.to_string().len() > MAX_CALL_BYTES {
+        if self.round.user_requests.is_empty() || input.to_string().len() > MAX_CALL_BYTES {
             return Err("it could not be shown the whole call".into());
         }
         let folder = if let Access::Shell { cwd, .. } = access { cwd } else { &agent.config.cwd };
         let case = json!({
             "user_requests": self.round.user_requests,
             "workspace": agent.config.cwd.to_string_lossy(),
-            "call": {"tool": self.call.name, "input": self.call.input, "working_folder": folder.to_string_lossy()},
+            "call": {"tool": self.call.name, "input": input, "working_folder": folder.to_string_lossy()},
             "why_it_needs_approval": concern,
         });
         let aside = Aside {

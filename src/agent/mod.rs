@@ -10,12 +10,15 @@ mod context;
 mod conversation;
 mod downloads;
 mod ending;
+mod epoch;
 mod halt;
 mod hooks;
 mod instructions;
 mod judge;
 mod limits;
 mod model_call;
+mod news;
+mod opening;
 mod outbox;
 mod pipeline;
 mod prompt;
@@ -47,7 +50,11 @@ pub use turn::run_turn;
 
 use crate::{
     config::{Config, Environment, ModelFacts},
-    extension::{hooks::Hooks, library::Library, mcp::Servers},
+    extension::{
+        hooks::Hooks,
+        library::{Library, SkillRules},
+        mcp::Servers,
+    },
     permission::Policy,
     protocol::{PermissionMode, SlashCommand},
     provider::{Provider, routing::Route},
@@ -55,11 +62,9 @@ use crate::{
     tool::{StructuredOutput, Tool, Workspace},
 };
 
-const NOTE_START: &str = "<system-note>";
-
 /// Text for the model that is not from the user.
 fn note(text: &str) -> Entry {
-    Entry::Note(format!("{NOTE_START}{text}</system-note>"))
+    Entry::Note(crate::history::note::wrap(text))
 }
 
 /// What a session's agent shares with its subagents. A turn sees a change at its next step.
@@ -97,8 +102,8 @@ pub struct Agent {
     /// How many of those that `--file` names are in the workspace.
     pub files_fetched: AtomicUsize,
     pub outbox: Arc<Outbox>,
-    /// Allow rules of the skills that the running turn has used.
-    pub grants: Mutex<Vec<String>>,
+    /// Of the skills that the running turn has used.
+    pub skill_rules: Mutex<SkillRules>,
     /// Warnings for the host, which go out after the next `init` frame.
     pub notices: Mutex<Vec<String>>,
 }
@@ -112,17 +117,21 @@ impl Commons {
 }
 
 impl Agent {
-    /// The session's, as this agent's role and skills change it.
+    /// The session's, as this agent's role, skills and own servers change it.
     pub fn policy(&self) -> Arc<Policy> {
-        let (policy, grants, Role { ceiling, denials, .. }) =
-            (self.commons.policy.lock().clone(), self.grants.lock(), &self.role);
-        if ceiling.is_none() && denials.is_empty() && grants.is_empty() {
+        let (policy, skills, Role { ceiling, denials, .. }) =
+            (self.commons.policy.lock().clone(), self.skill_rules.lock(), &self.role);
+        let mut own_servers = self.lineage.iter().flat_map(|_| &self.config.extensions.servers).peekable();
+        if ceiling.is_none() && denials.is_empty() && *skills == SkillRules::default() && own_servers.peek().is_none() {
             return policy;
         }
-        match policy.adjusted(*ceiling, &grants, denials) {
-            Ok(adjusted) => Arc::new(adjusted),
-            Err(failure) => unreachable!("these rules were read when they were added: {failure}"),
-        }
+        let adjusted = policy.adjusted(*ceiling, &skills.allow, &[&denials[..], &skills.deny].concat());
+        let adjusted = adjusted.and_then(|mut policy| {
+            own_servers.try_for_each(|(name, entry)| policy.add_server_rules(name, &entry.config)).map(|()| policy)
+        });
+        Arc::new(
+            adjusted.unwrap_or_else(|failure| unreachable!("these rules were read when they were added: {failure}")),
+        )
     }
 
     /// The session's own, whatever this agent's role.

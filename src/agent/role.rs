@@ -2,11 +2,12 @@
 
 use serde_json::Value;
 
+use super::Agent;
 use crate::{
     config::{CommandHook, Config, mcp::ServerEntry, no_effect_notice, split_list},
     extension::library::Library,
     permission::{Access, Policy, canonical_tool_name},
-    protocol::{AgentDefinition, Failure, McpScope, McpServers, PermissionMode, ToolPolicy},
+    protocol::{AgentDefinition, Failure, McpScope, McpServers, PermissionMode},
     provider::routing,
     support::text::matches_wildcards,
 };
@@ -45,14 +46,12 @@ impl Role {
             config.extensions.hooks.extend(CommandHook::all_in(table, &mut ignored).map_err(|error| invalid(&error))?);
         }
         config.notices.extend(no_effect_notice(&format!("the agent {name}"), &ignored));
-        let mut denials = split_list(definition.disallowed_tools.as_deref().unwrap_or_default());
+        let denials = split_list(definition.disallowed_tools.as_deref().unwrap_or_default());
         // One that is only named is the session's, which the agent has in any case.
         for servers in definition.mcp_servers.iter().flatten().filter(|server| Value::is_object(server)) {
             let servers: McpServers = serde_json::from_value(servers.clone()).map_err(|error| invalid(&error))?;
             for (name, server) in servers {
-                let is_denied = |policy| matches!(policy, Some(ToolPolicy::AlwaysDeny));
-                let denied = server.tool_policies().filter(|tool| is_denied(tool.permission_policy));
-                denials.extend(denied.map(|tool| format!("mcp__{name}__{}", tool.name)));
+                policy.clone().add_server_rules(&name, &server).map_err(|failure| invalid(&failure))?;
                 config.extensions.servers.insert(name, ServerEntry::new(McpScope::Flag, server));
             }
         }
@@ -74,9 +73,9 @@ impl Role {
         Ok(Self { tool_lists: vec![list], ..Self::default() })
     }
 
-    pub(super) fn stay_within(&mut self, parent: &Self) {
-        self.tool_lists.extend(parent.tool_lists.iter().cloned());
-        self.denials.extend(parent.denials.iter().cloned());
+    pub(super) fn stay_within(&mut self, parent: &Agent) {
+        self.tool_lists.extend(parent.role.tool_lists.iter().cloned());
+        self.denials.extend(parent.role.denials.iter().chain(&parent.skill_rules.lock().deny).cloned());
     }
 
     pub(super) fn has(&self, tool: &str) -> bool {

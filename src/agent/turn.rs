@@ -7,6 +7,7 @@ use uuid::Uuid;
 
 use super::{Agent, Assignment, Conversation, Input, Intent, limits, tool_calls::Call};
 use crate::{
+    history::note,
     protocol::{Block, Content, ErrorCode, Failure, UserFrame},
     provider::{Relay, Stop},
     store::Entry,
@@ -36,7 +37,7 @@ pub async fn run_turn(
     job: &Arc<Assignment>,
     input: Input,
 ) -> Result<(), Failure> {
-    agent.grants.lock().clear();
+    *agent.skill_rules.lock() = Default::default();
     let requests = std::mem::take(&mut conversation.unanswered);
     let mut turn = Turn {
         agent,
@@ -147,18 +148,15 @@ impl Turn<'_> {
         }
     }
 
-    /// Tells the model, and the host's transcript, if the turn was cut short. Hosts match the first two texts.
+    /// Tells the model, and the host's transcript, if the turn was cut short.
     async fn record_ending(&mut self, outcome: &Result<(), Failure>) -> Result<(), Failure> {
         if !self.conversation.matches_journal() {
             return Ok(());
         }
         let halt = outcome.as_ref().err().filter(|_| self.job.halt.check() == *outcome && !self.requests.is_empty());
-        let text = halt.map(|halt| match (halt.code, self.job.tally.lock().running_tools) {
-            (ErrorCode::Interrupted | ErrorCode::Superseded, false) => "[Request interrupted by user]".into(),
-            (ErrorCode::Interrupted | ErrorCode::Superseded, true) => {
-                "[Request interrupted by user for tool use]".into()
-            }
-            _ => format!("[Request stopped: {halt}]"),
+        let text = halt.map(|halt| match halt.code {
+            ErrorCode::Interrupted | ErrorCode::Superseded => note::interrupted(self.job.tally.lock().running_tools),
+            _ => note::stopped(&halt.message),
         });
         let note = text.map(|text| Entry::User(self.user_frame(Content::Blocks(vec![Block::text(text)]), None)));
         let settled = Some(std::mem::take(&mut self.host_uuids)).filter(|uuids| !uuids.is_empty()).map(Entry::Settled);

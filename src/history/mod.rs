@@ -3,6 +3,7 @@
 mod call_ids;
 pub mod digest;
 pub mod image;
+pub mod note;
 pub mod pdf;
 mod repair;
 pub mod size;

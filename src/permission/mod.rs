@@ -19,7 +19,7 @@ use std::path::PathBuf;
 pub use decide::{decide, decide_by_either_name};
 use path::Target;
 pub use policy::{Policy, ReadFilter};
-pub use rule::{canonical_tool_name, domain_subject};
+pub use rule::{canonical_tool_name, domain_subject, escape_path};
 use serde_json::Value;
 
 use crate::protocol::{Behavior, Decider, PermissionUpdate};

@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     config::{Config, RuleText},
-    protocol::{Behavior, Decider, Destination, Failure, PermissionMode},
+    protocol::{Behavior, Decider, Destination, Failure, McpServerConfig, PermissionMode, ToolPolicy},
 };
 
 #[derive(Debug, Clone)]
@@ -107,16 +107,34 @@ impl Policy {
             (BypassPermissions, Some(mode)) | (Default | AcceptEdits | Auto, Some(mode @ (Default | DontAsk))) => mode,
             (mode, _) => mode,
         };
-        for (behavior, texts, origin) in [(Behavior::Allow, allow, "a skill"), (Behavior::Deny, deny, "the agent")] {
-            for text in texts.iter().cloned() {
-                let (origin, destination, root, cwd) =
-                    (origin.into(), Destination::Session, self.cwd.clone(), self.cwd.clone());
-                policy
-                    .rules
-                    .push(Rule::parse(&RuleText { text, behavior, origin, destination, root, cwd }, &self.user_home)?);
-            }
-        }
+        allow.iter().try_for_each(|text| policy.add_rule(text.clone(), Behavior::Allow, "a skill".into()))?;
+        deny.iter()
+            .try_for_each(|text| policy.add_rule(text.clone(), Behavior::Deny, "the agent or a skill".into()))?;
         Ok(policy)
+    }
+
+    /// Turns what a server's configuration says of single tools into rules. Allowing is left to the session's own.
+    pub fn add_server_rules(&mut self, server: &str, config: &McpServerConfig) -> Result<(), Failure> {
+        for tool in config.tool_policies() {
+            let behavior = match tool.permission_policy {
+                Some(ToolPolicy::AlwaysDeny) => Behavior::Deny,
+                Some(ToolPolicy::AlwaysAsk) => Behavior::Ask,
+                Some(ToolPolicy::AlwaysAllow) | None => continue,
+            };
+            self.add_rule(format!("mcp__{server}__{}", tool.name), behavior, origin_of_server(server))?;
+        }
+        Ok(())
+    }
+
+    pub fn remove_server_rules(&mut self, server: &str) {
+        let origin = origin_of_server(server);
+        self.rules.retain(|rule| rule.origin != origin);
+    }
+
+    fn add_rule(&mut self, text: String, behavior: Behavior, origin: String) -> Result<(), Failure> {
+        let (destination, root, cwd) = (Destination::Session, self.cwd.clone(), self.cwd.clone());
+        self.rules.push(Rule::parse(&RuleText { text, behavior, origin, destination, root, cwd }, &self.user_home)?);
+        Ok(())
     }
 
     /// Whether `rule`, read as generously as a deny rule, covers the call or may. One that cannot be read may.
@@ -180,4 +198,8 @@ impl Policy {
     pub(super) fn is_inside(&self, real: &Path) -> bool {
         self.folders().any(|folder| real.starts_with(folder))
     }
+}
+
+fn origin_of_server(name: &str) -> String {
+    format!("the MCP server {name}")
 }

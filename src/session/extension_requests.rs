@@ -8,11 +8,8 @@ use crate::{
     agent::Agent,
     event::{Outcome, Responder},
     extension::{library::Library, mcp::Servers},
-    permission::update,
-    protocol::{
-        Behavior, ControlReply, Destination, Empty, ErrorCode, Failure, McpRequest, McpServerConfig, PermissionChange,
-        PermissionUpdate, RuleValue, ToolPolicy,
-    },
+    permission::Policy,
+    protocol::{ControlReply, Empty, ErrorCode, Failure, McpRequest, McpScope, McpServers},
     support::task::blocking,
 };
 
@@ -35,11 +32,8 @@ pub(super) fn serve_mcp(agent: &Agent, request: McpRequest, reply: Responder) {
         McpRequest::McpReconnect { server_name } => {
             servers.reconnect(&server_name).map(|()| once_connected(servers, server_name))
         }
-        McpRequest::McpSetServers { servers: wanted } => {
-            let restricted = wanted.iter().try_for_each(|(name, config)| restrict_tools(agent, name, config));
-            restricted
-                .map(|()| servers.replace_dynamic(wanted).map(|changes| Ok(ControlReply::McpChanges(changes))).boxed())
-        }
+        McpRequest::McpSetServers { servers: wanted } => replace_server_rules(agent, &wanted)
+            .map(|()| servers.replace_dynamic(wanted).map(|changes| Ok(ControlReply::McpChanges(changes))).boxed()),
         McpRequest::McpReadResource { server_name, uri } => Ok(async move {
             Ok(ControlReply::McpResource { contents: servers.read_resource(&server_name, &uri).await? })
         }
@@ -65,21 +59,16 @@ pub(super) fn reload_skills(agent: &Arc<Agent>, reply: Responder) {
     reply_later(agent, reload.boxed(), reply);
 }
 
-/// Turns what a server's configuration says of single tools into rules. Allowing is left to the session's own.
-pub(super) fn restrict_tools(agent: &Agent, server: &str, config: &McpServerConfig) -> Result<(), Failure> {
-    for tool in config.tool_policies() {
-        let behavior = match tool.permission_policy {
-            Some(ToolPolicy::AlwaysDeny) => Behavior::Deny,
-            Some(ToolPolicy::AlwaysAsk) => Behavior::Ask,
-            Some(ToolPolicy::AlwaysAllow) | None => continue,
-        };
-        let rules = vec![RuleValue { tool_name: format!("mcp__{server}__{}", tool.name), rule_content: None }];
-        let change = PermissionUpdate {
-            change: PermissionChange::AddRules { rules, behavior },
-            destination: Destination::CliArg,
-        };
-        update::apply(Arc::make_mut(&mut agent.commons.policy.lock()), &change)?;
-    }
+/// For the servers that the host adds, which replace those that it has added before.
+fn replace_server_rules(agent: &Agent, wanted: &McpServers) -> Result<(), Failure> {
+    let (added, fixed): (Vec<_>, Vec<_>) =
+        agent.commons.servers.statuses().into_iter().partition(|server| server.scope == McpScope::Dynamic);
+    let mut shared = agent.commons.policy.lock();
+    let mut policy = Policy::clone(&shared);
+    added.iter().for_each(|server| policy.remove_server_rules(&server.name));
+    let mut taken = wanted.iter().filter(|(name, _)| fixed.iter().all(|server| server.name != **name));
+    taken.try_for_each(|(name, config)| policy.add_server_rules(name, config))?;
+    *shared = Arc::new(policy);
     Ok(())
 }
 

@@ -100,6 +100,7 @@ impl Parts {
         }
         let mut library = discover(&config, &policy);
         let role = take_role(&library, &mut policy, &mut config)?;
+        config.extensions.servers.iter().try_for_each(|(name, entry)| policy.add_server_rules(name, &entry.config))?;
         add_output_style(&library, &mut config);
         notices.extend([&mut library.notices, &mut config.notices].into_iter().flat_map(std::mem::take));
         let mut hooks = Hooks::default();

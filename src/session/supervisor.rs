@@ -9,9 +9,7 @@ use tokio::{
 };
 use tokio_util::sync::CancellationToken;
 
-use super::{
-    Parts, actor::Actor, extension_requests, ledger::Ledger, mirror::Mirrored, opening, refusal, running::turn_end,
-};
+use super::{Parts, actor::Actor, ledger::Ledger, mirror::Mirrored, opening, refusal, running::turn_end};
 use crate::{
     agent::{Agent, Commons, Conversation, Outbox},
     event::{Command, Control, Event, Sink},
@@ -133,7 +131,7 @@ async fn open(parts: Parts, sink: Arc<dyn Sink>, ledger: &mut Ledger) -> Result<
         ),
         outbox,
         notices: Mutex::new(notices),
-        grants: Mutex::default(),
+        skill_rules: Mutex::default(),
         context: Mutex::default(),
         is_fresh: true.into(),
         files_fetched: 0.into(),
@@ -144,7 +142,6 @@ async fn open(parts: Parts, sink: Arc<dyn Sink>, ledger: &mut Ledger) -> Result<
         config,
     });
     for (name, entry) in &agent.config.extensions.servers {
-        extension_requests::restrict_tools(&agent, name, &entry.config)?;
         agent.commons.servers.add(name.clone(), entry.clone());
     }
     agent.workspace.recall(std::mem::take(&mut restored.seen_files));

@@ -22,7 +22,7 @@ pub use postgres::Databases;
 pub use pull_request::PullRequest;
 pub use restore::{Restored, restore, restore_subagent};
 pub use row::{Checkpoint, Compaction, ContentHash, Entry, EpochStart, OwnRow, PipelineProgress, RowWriter};
-pub use transcript::{Transcript, is_own_note};
+pub use transcript::Transcript;
 use uuid::Uuid;
 
 use crate::{

@@ -12,6 +12,7 @@ use uuid::Uuid;
 
 use super::{Checkpoint, ContentHash, row::FORMAT_VERSION};
 use crate::{
+    history::note,
     protocol::{Content, ErrorCode, Failure, Usage},
     support::json,
 };
@@ -109,7 +110,7 @@ impl<'a> Row<'a> {
 
     /// A quote inside text has a backslash before it, so only text that starts this way matches.
     fn is_our_note(&self) -> bool {
-        self.message_start().split(":\"").skip(1).any(is_own_note)
+        self.message_start().split(":\"").skip(1).any(note::is_own)
     }
 
     /// Quotes inside text are escaped, so text cannot pass for a block's type.
@@ -222,11 +223,6 @@ impl<'a> Transcript<'a> {
             .filter_map(|row| json::parse(row.line).ok())
             .collect())
     }
-}
-
-/// Whether helmline wrote this text, though it is in the user's role.
-pub fn is_own_note(text: &str) -> bool {
-    ["[Request interrupted by", "[Request stopped: ", "<system-note>"].iter().any(|start| text.starts_with(start))
 }
 
 fn not_found(uuid: &str) -> Failure {

@@ -1,7 +1,7 @@
 //! `helmline acp`, as an editor drives it. `tests/acp` does the same through the protocol's own libraries.
 
 mod buffers;
-mod editor;
+pub mod editor;
 mod extensions;
 mod sessions;
 

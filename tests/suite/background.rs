@@ -5,7 +5,7 @@ use crate::support::*;
 /// The shell ends at once, and leaves a child in a session of its own that ignores SIGTERM.
 const DAEMON: &str = r#"setsid bash -c 'trap "" TERM; echo listening; echo $$ > pid; while :; do sleep 1; done' &"#;
 
-fn start_task(case: &Case, agent: &mut Agent, command: &str) -> Value {
+pub fn start_task(case: &Case, agent: &mut Agent, command: &str) -> Value {
     let [told] = case.tools(agent, [call("Bash", json!({"command": command, "run_in_background": true}))]);
     let started = (*agent.all("task_started").last().unwrap()).clone();
     assert_eq!(started["tool_use_id"], told.frame["message"]["content"][0]["tool_use_id"]);

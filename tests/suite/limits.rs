@@ -1,12 +1,18 @@
 //! Promise 7: the limits of `docs/limits.md`, each at its size and at one more, under a cap on memory and time.
 
+mod editors;
 mod extensions;
 mod input;
 mod model;
 mod permissions;
+mod pipelines;
+mod server;
+mod sessions;
+mod terminal;
 mod tools;
+mod waits;
 
-use std::process::Command;
+use std::{process::Command, time::Duration};
 
 use crate::support::*;
 
@@ -20,17 +26,20 @@ type Limit = (&'static str, usize, [&'static str; 2], fn(&Case, usize) -> String
 
 /// Tries every limit before failing, and names all that fail.
 fn try_both_sides(limits: &[Limit]) {
-    let mut faults = Vec::new();
-    for (name, limit, [within, past], outcome_for) in limits {
-        for size in [*limit, limit + 1] {
-            let case = Case::new();
-            case.model.otherwise(|_| text("done"));
-            let outcome = outcome_for(&case, size);
-            if outcome.contains(past) != (size > *limit) || size == *limit && !outcome.contains(within) {
-                faults.push(format!("{name} at {size}: {}", helmline::support::text::clip_middle(&outcome, 1000)));
-            }
-        }
-    }
+    assert_none(limits.iter().flat_map(|limit| [limit.1, limit.1 + 1].map(|size| fault(limit, size))));
+}
+
+fn fault((name, limit, [within, past], outcome_for): &Limit, size: usize) -> Option<String> {
+    let case = Case::new();
+    case.model.otherwise(|_| text("done"));
+    let outcome = outcome_for(&case, size);
+    let is_right =
+        if size > *limit { outcome.contains(past) } else { outcome.contains(within) && !outcome.contains(past) };
+    (!is_right).then(|| format!("{name} at {size}: {}", helmline::support::text::clip_middle(&outcome, 1000)))
+}
+
+fn assert_none(faults: impl Iterator<Item = Option<String>>) {
+    let faults: Vec<String> = faults.flatten().collect();
     assert!(faults.is_empty(), "{}", faults.join("\n"));
 }
 

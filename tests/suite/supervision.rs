@@ -239,6 +239,23 @@ async fn a_store_that_hangs_delays_no_control_and_fails_the_turn_in_time() {
     assert_eq!(session.result().await.error_code, Some(ErrorCode::StoreFailed));
 }
 
+#[tokio::test(start_paused = true)]
+async fn the_store_has_room_for_256_requests_and_a_minute_for_each() {
+    let case = Case::new();
+    let mut parts = case.parts(json!({}));
+    watch(&mut parts, false);
+    let (session, started) = (Embedded::open(parts), tokio::time::Instant::now());
+    let (sender, mut failures) = tokio::sync::mpsc::unbounded_channel();
+    for sender in vec![sender; 257] {
+        let listing = StoreRequest::ListSessions { cwd: None, all_workspaces: false, limit: None, cursor: None };
+        let reply = Responder::new(move |outcome| _ = sender.send(outcome.err().map(|failure| failure.code)));
+        assert!(session.handle.send(Command::Control(Control::Store(listing), reply)).await.is_ok());
+    }
+    for (code, seconds) in [(ErrorCode::QueueFull, 0), (ErrorCode::StoreFailed, 60)] {
+        assert_eq!((failures.recv().await.flatten(), started.elapsed().as_secs()), (Some(code), seconds));
+    }
+}
+
 #[tokio::test]
 async fn the_journal_is_synced_after_a_turn_and_no_result_waits_for_that() {
     let case = Case::new();

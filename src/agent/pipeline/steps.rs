@@ -8,7 +8,7 @@ use super::{FailStep, run::bare, summary};
 use crate::{
     agent::{
         Halt, Role, model_for,
-        prompt::is_news,
+        news::is_news,
         role,
         subagent::{Brief, Report, Subagent},
         turn::Turn,
@@ -38,11 +38,11 @@ impl Turn<'_> {
                 let (resumes, id) = (earlier.is_some(), earlier.map_or_else(|| self.new_task_id(), Ok)?);
                 self.note(PipelineEvent::StepStarted { step: step.id.clone(), task_id: id.clone() }).await?;
                 let brief = Brief { id, resumes, ..self.brief_for_step(&step)? };
-                let started = Subagent::start(agent, job, brief).await;
+                let started = Subagent::start(agent, job, brief).await.map(|subagent| subagent.finish(job));
                 running.push(step.clone());
                 endings.push(async move {
                     match started {
-                        Ok(subagent) => (step, subagent.finish(job).await),
+                        Ok(report) => (step, report.await),
                         Err(failure) => (step, Report::failed(failure)),
                     }
                 });

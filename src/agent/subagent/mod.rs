@@ -11,6 +11,7 @@ use parking_lot::Mutex;
 use relay::Relay;
 use serde_json::{Value, json};
 use tokio::{sync::oneshot, time::Instant};
+use tokio_util::sync::DropGuard;
 
 use super::{Agent, Assignment, Conversation, Halt, Input, Intent, Outbox, Role, run_turn};
 use crate::{
@@ -124,9 +125,13 @@ impl Subagent {
         Ok(Self { task, halt, report })
     }
 
-    /// It stops with its parent's turn, and if this future is dropped.
-    pub async fn finish(self, parent_job: &Assignment) -> Report {
-        let _stops_with_caller = self.task.stop.clone().drop_guard();
+    /// It stops with its parent's turn, and if this future is dropped, even unpolled.
+    pub fn finish(self, parent_job: &Assignment) -> impl Future<Output = Report> {
+        let stops_with_caller = self.task.stop.clone().drop_guard();
+        self.wait_for_report(parent_job, stops_with_caller)
+    }
+
+    async fn wait_for_report(self, parent_job: &Assignment, _stops_with_caller: DropGuard) -> Report {
         if let Err(reason) = parent_job.halt.unless_requested(self.task.ended.cancelled()).await {
             self.halt.request(reason);
             self.task.ended.cancelled().await;
@@ -181,7 +186,7 @@ fn child_of(parent: &Agent, brief: &Brief, journal: Arc<dyn Journal>, relay: Arc
     (config.system_prompt, config.pipeline) = (None, None);
     (config.extensions.hooks, config.extensions.servers, config.model.files) = Default::default();
     let mut role = Role::assume((&brief.kind, &brief.definition), &parent.library(), &parent.policy(), &mut config)?;
-    role.stay_within(&parent.role);
+    role.stay_within(parent);
     for hook in config.extensions.hooks.iter_mut().filter(|hook| hook.event == HookEvent::Stop) {
         hook.event = HookEvent::SubagentStop;
     }
@@ -211,7 +216,7 @@ fn child_of(parent: &Agent, brief: &Brief, journal: Arc<dyn Journal>, relay: Arc
         is_fresh: true.into(),
         files_fetched: 0.into(),
         outbox,
-        grants: Mutex::default(),
+        skill_rules: Mutex::default(),
         notices: Mutex::new(std::mem::take(&mut config.notices)),
         config,
     })

@@ -17,8 +17,9 @@ use crate::{
 const MAX_DEPTH: usize = 8;
 /// Of files and folders under one place.
 const MAX_ENTRIES: usize = 10_000;
-/// Keys of a skill that would change what it does.
-const UNSUPPORTED_KEYS: [&str; 4] = ["hooks", "model", "context", "effort"];
+/// Keys that would change what a skill or an agent does.
+const UNSUPPORTED_IN_SKILLS: [&str; 4] = ["hooks", "model", "context", "effort"];
+const UNSUPPORTED_IN_AGENTS: [&str; 2] = ["isolation", "memory"];
 
 /// One place that holds such files.
 struct Shelf<'a> {
@@ -112,15 +113,13 @@ impl Shelf<'_> {
     fn add_skill(&self, library: &mut Library, mut skill: Skill, document: &Document) -> Result<(), String> {
         self.check_replaces(library.skills.get(&skill.command.name).is_some_and(Skill::is_the_users))?;
         let about = format!("/{}", skill.command.name);
-        let unsupported: Vec<String> =
-            UNSUPPORTED_KEYS.into_iter().filter(|key| document.value(key).is_some()).map(Into::into).collect();
-        skill.notices.extend(no_effect_notice(&about, &unsupported));
-        if self.boundary.is_some() && !std::mem::take(&mut skill.grants).is_empty() {
+        skill.notices.extend(unsupported_notice(&about, document, &UNSUPPORTED_IN_SKILLS));
+        if self.boundary.is_some() && !std::mem::take(&mut skill.rules.allow).is_empty() {
             skill.notices.push(untrusted_notice(&about, "allowed-tools"));
         }
         (skill.plugin_root, skill.is_trusted) =
             (self.plugin.map(|plugin| plugin.root.clone()), self.boundary.is_none());
-        skill.grants = skill.grants.iter().map(|rule| skill.with_folders(rule.clone())).collect();
+        skill.put_folders_in_rules();
         library.skills.insert(skill.command.name.clone(), skill);
         Ok(())
     }
@@ -131,6 +130,7 @@ impl Shelf<'_> {
         }
         self.check_replaces(library.agents.get(&name).is_some_and(AgentKind::is_the_users))?;
         let mut definition = agents::define(document)?;
+        library.notices.extend(unsupported_notice(&format!("the agent {name}"), document, &UNSUPPORTED_IN_AGENTS));
         if self.boundary.is_some() {
             let own_servers = definition.mcp_servers.take().into_iter().flatten().any(|server| server.is_object());
             let skipped = [("hooks", definition.hooks.take().is_some()), ("MCP servers", own_servers)];
@@ -140,6 +140,11 @@ impl Shelf<'_> {
         library.agents.insert(name, AgentKind { definition, is_trusted: self.boundary.is_none() });
         Ok(())
     }
+}
+
+fn unsupported_notice(about: &str, document: &Document, keys: &[&str]) -> Option<String> {
+    let present = keys.iter().filter(|key| document.value(key).is_some());
+    no_effect_notice(about, &Vec::from_iter(present.map(|key| key.to_string())))
 }
 
 pub fn markdown_files(folder: &Path) -> Vec<PathBuf> {

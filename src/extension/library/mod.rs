@@ -11,7 +11,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 pub use agents::{AgentKind, DEFAULT_AGENT, SUBAGENT_PROMPT};
 pub use discovery::markdown_files;
-pub use skill::{Piece, Skill, fill, words_of};
+pub use skill::{Piece, Skill, SkillRules, fill, words_of};
 
 use crate::{
     config::Config,

@@ -1,11 +1,14 @@
 //! A skill or slash command: instructions that reach the model only when it is used.
 
-use std::{io, path::PathBuf};
+use std::{
+    io,
+    path::{Path, PathBuf},
+};
 
 use regex_lite::{Captures, Regex};
 
 use super::document::{Document, Source};
-use crate::{protocol::SlashCommand, support::text};
+use crate::{permission::escape_path, protocol::SlashCommand, support::text};
 
 const MAX_DESCRIPTION_BYTES: usize = 1024;
 const MAX_TEXT_BYTES: usize = 256 << 10;
@@ -17,13 +20,26 @@ pub struct Skill {
     pub is_skill: bool,
     pub is_for_model: bool,
     pub is_for_user: bool,
-    /// Allow rules that hold for the rest of a turn that uses it.
-    pub grants: Vec<String>,
+    pub rules: SkillRules,
     pub is_trusted: bool,
     /// For the user, when it is used.
     pub notices: Vec<String>,
     pub(super) plugin_root: Option<PathBuf>,
     text: Text,
+}
+
+/// They hold for the rest of a turn that uses the skill.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct SkillRules {
+    pub allow: Vec<String>,
+    pub deny: Vec<String>,
+}
+
+impl SkillRules {
+    pub fn add(&mut self, more: Self) {
+        self.allow.extend(more.allow);
+        self.deny.extend(more.deny);
+    }
 }
 
 #[derive(Debug, Clone)]
@@ -48,7 +64,7 @@ impl Skill {
             is_skill: false,
             is_for_model: false,
             is_for_user: true,
-            grants: Vec::new(),
+            rules: SkillRules::default(),
             is_trusted: true,
             notices: Vec::new(),
             plugin_root: None,
@@ -69,7 +85,10 @@ impl Skill {
             is_skill,
             is_for_model: document.flag("disablemodelinvocation") != Some(true),
             is_for_user: document.flag("userinvocable") != Some(false),
-            grants: document.list("allowedtools").unwrap_or_default(),
+            rules: SkillRules {
+                allow: document.list("allowedtools").unwrap_or_default(),
+                deny: document.list("disallowedtools").unwrap_or_default(),
+            },
             is_trusted: true,
             notices: Vec::new(),
             plugin_root: None,
@@ -86,11 +105,18 @@ impl Skill {
         self.is_trusted && matches!(self.text, Text::File(_))
     }
 
-    pub(super) fn with_folders(&self, text: String) -> String {
+    pub(super) fn put_folders_in_rules(&mut self) {
+        let filled = |rules: &[String]| {
+            let spelling = |rule: &str| if rule.starts_with("Bash(") { as_written } else { escape_path };
+            rules.iter().map(|rule| self.with_folders(rule.clone(), spelling(rule))).collect()
+        };
+        self.rules = SkillRules { allow: filled(&self.rules.allow), deny: filled(&self.rules.deny) };
+    }
+
+    fn with_folders(&self, text: String, spell: fn(&Path) -> String) -> String {
         let Text::File(source) = &self.text else { return text };
         let (own, plugin) = (source.folder(), self.plugin_root.as_deref().unwrap_or(source.folder()));
-        text.replace("${CLAUDE_SKILL_DIR}", &own.to_string_lossy())
-            .replace("${CLAUDE_PLUGIN_ROOT}", &plugin.to_string_lossy())
+        text.replace("${CLAUDE_SKILL_DIR}", &spell(own)).replace("${CLAUDE_PLUGIN_ROOT}", &spell(plugin))
     }
 
     /// Reads its text now, and puts in its folders.
@@ -102,9 +128,13 @@ impl Skill {
         if text.len() > MAX_TEXT_BYTES {
             return Err(io::Error::other("it is over the limit of 256 KiB"));
         }
-        let text = self.with_folders(text);
+        let text = self.with_folders(text, as_written);
         Ok(if self.is_skill { format!("The skill's files are in {}.\n\n{text}", folder.display()) } else { text })
     }
+}
+
+fn as_written(path: &Path) -> String {
+    path.to_string_lossy().into()
 }
 
 /// A piece of a skill's text, with the arguments put in.

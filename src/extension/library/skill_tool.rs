@@ -56,7 +56,7 @@ impl Tool for SkillTool {
     /// The model must not widen its own permissions by choosing a skill.
     fn access(&self, input: &Value, _: &ToolContext) -> Result<Access, ToolError> {
         let skill = self.find(&parse_input(input)?)?;
-        let need = if skill.grants.is_empty() { Need::Nothing } else { Need::Approval };
+        let need = if skill.rules.allow.is_empty() { Need::Nothing } else { Need::Approval };
         Ok(Access::Named { subject: skill.command.name.clone(), need })
     }
 

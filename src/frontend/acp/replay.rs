@@ -6,8 +6,8 @@ use super::{calls::Calls, editor::Thread, session::Session};
 use crate::{
     event::Control,
     frontend::display,
+    history::note,
     protocol::{Block, ControlReply, Failure, MediaSource, Role, StoreRequest, StoredMessage},
-    store::is_own_note,
 };
 
 const PAGE_SIZE: usize = 500;
@@ -37,7 +37,7 @@ fn show(mut stored: StoredMessage, thread: &Thread, calls: &mut Calls) {
     let chunk = |content: ContentBlock| ContentChunk::new(content).message_id(MessageId::new(stored.uuid.clone()));
     for block in blocks {
         match (stored.role, block) {
-            (Role::User, Block::Text { text }) if !is_own_note(&text) => {
+            (Role::User, Block::Text { text }) if !note::is_own(&text) => {
                 thread.update(SessionUpdate::UserMessageChunk(chunk(text.into())));
             }
             (Role::User, Block::Image { source: MediaSource::Base64 { media_type, data } }) => {

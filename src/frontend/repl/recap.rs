@@ -4,8 +4,8 @@ use super::{connection::Connection, screen::Screen};
 use crate::{
     event::Control,
     frontend::display,
+    history::note,
     protocol::{Block, ControlReply, Failure, Role, StoreRequest},
-    store::is_own_note,
     support::text,
 };
 
@@ -20,7 +20,7 @@ pub(super) async fn show(session: &Connection, screen: &mut Screen) -> Result<()
         let ControlReply::Messages(page) = session.control(Control::Store(request)).await? else { break };
         for mut message in page.messages.into_iter().filter(|message| !message.is_compact_summary) {
             let blocks = display::take_blocks(&mut message);
-            match (message.role, blocks.iter().filter_map(Block::as_text).find(|text| !is_own_note(text))) {
+            match (message.role, blocks.iter().filter_map(Block::as_text).find(|text| !note::is_own(text))) {
                 (Role::User, Some(text)) => (prompt, reply) = (text.into(), String::new()),
                 (Role::Assistant, Some(text)) => reply = text.into(),
                 (_, None) => {}

@@ -12,6 +12,7 @@ use arguments::ArgumentPattern;
 pub(super) use command::{CommandPattern, Fit};
 pub(super) use path::PathMatcher;
 use path::PathPattern;
+pub use path::escape_path;
 use serde_json::Value;
 use subject::SubjectPattern;
 pub use subject::domain_subject;
@@ -73,7 +74,7 @@ pub(super) struct Rule {
     pub behavior: Behavior,
     pub destination: Destination,
     pub text: String,
-    origin: String,
+    pub origin: String,
     tool: String,
     pattern: Pattern,
 }

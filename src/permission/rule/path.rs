@@ -40,8 +40,10 @@ pub struct PathMatcher(PathPattern);
 impl PathPattern {
     pub fn parse(content: &str, rule: &RuleText, user_home: &Path) -> Result<Self, String> {
         let content = &as_meant(content);
-        if content.starts_with('$') || content.contains(',') && !content.contains('{') {
-            return Err("a path can hold no variable and no list; give one rule for each path".into());
+        if content.starts_with('$') || content.replace("[,]", "").contains(',') && !content.contains('{') {
+            return Err(
+                "a path can hold no variable and no list; give one rule for each path, and write a comma as [,]".into(),
+            );
         }
         if content.starts_with('!') {
             return Err("a path cannot be negated; use another list".into());
@@ -123,6 +125,11 @@ impl PathMatcher {
     pub fn touches(&self, target: &Target) -> bool {
         self.matches(&target.real) || target.named != target.real && self.matches(&target.named)
     }
+}
+
+/// The pattern that matches this path alone.
+pub fn escape_path(path: &Path) -> String {
+    globset::escape(&path.to_string_lossy()).replace(',', "[,]")
 }
 
 /// Spellings that people borrow from other kinds of rules, and that would otherwise match nothing.

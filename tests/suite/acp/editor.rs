@@ -30,7 +30,11 @@ pub fn files(writes: bool) -> Value {
 impl Editor {
     /// The process starts outside the workspace, as editors start it.
     pub fn connect(case: &Case, flags: &[&str], capabilities: Value) -> Self {
-        let mut agent = Agent::spawn(case.command(&["acp"]).args(flags).current_dir(&case.root));
+        Self::spawn(case.command(&["acp"]).args(flags).current_dir(&case.root), capabilities)
+    }
+
+    pub fn spawn(command: &mut std::process::Command, capabilities: Value) -> Self {
+        let mut agent = Agent::spawn(command);
         agent.check = message;
         let (session, opened) = (Value::Null, Value::Null);
         let mut editor = Self { agent, session, opened, answers: Vec::new(), buffers: HashMap::new(), saves: true };

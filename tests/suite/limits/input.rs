@@ -1,7 +1,6 @@
 //! What a host or a user sends.
 
 use super::*;
-use crate::support::http::Server;
 
 const PROMPT: [&str; 2] = ["-p", "go"];
 
@@ -37,11 +36,6 @@ fn names_and_files() {
         ("a key to store", 16 * KIB, ["exit 0", "limit of 16 KiB"], |case, size| {
             printed(case, &["auth", "login", "--provider=anthropic"], &filler(size))
         }),
-        ("a request's body", 8 * MIB, ["done", "line_too_long"], |case, size| {
-            let body = r#"{"name": "a", "message": "go"}"#;
-            let padded = body.to_owned() + &" ".repeat(size - body.len());
-            Server::spawn(&mut capped(case, &["server", "--port=0"])).post("/call", padded).body.to_string()
-        }),
     ]);
 }
 
@@ -68,15 +62,8 @@ fn large_input() {
             let reply = r#"{"text": "replayed"}"#;
             with_file(case, "--replay", reply.to_owned() + &" ".repeat(size - reply.len()))
         }),
-        ("an editor's sessions", 1000, ["sessionId", "1,000 sessions are open"], |case, count| {
-            let mut agent = Agent::spawn(&mut capped(case, &["acp", "--bare"]));
-            agent.check = |line| line.parse().unwrap();
-            let mut ask = |id: usize, method: &str, params: Value| {
-                agent.send(json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params}));
-                agent.until(|message| message["id"] == id).to_string()
-            };
-            let first = ask(0, "initialize", json!({"protocolVersion": 1}));
-            (1..=count).fold(first, |_, id| ask(id, "session/new", json!({"cwd": case.work, "mcpServers": []})))
+        ("a message for call", 64 * MIB, ["done", "limit of 64 MiB"], |case, size| {
+            printed(case, &["call", "a", "-", "--context-window=99000000"], &filler(size))
         }),
     ]);
 }

@@ -20,9 +20,14 @@ fn shell_analysis() {
 
 #[test]
 #[ignore = "slow"]
+#[rustfmt::skip]
 fn globs() {
-    try_both_sides(&[("a glob's matches", 9_999, ASKS, |case, count| {
-        (0..count).for_each(|number| drop(case.write(format!("f{number}"), "")));
-        running(case, "cat f*".into())
-    })]);
+    fn among_files(case: &Case, count: usize, script: &str) -> String {
+        (0..count).for_each(|number| std::fs::write(case.work.join(format!("f{number}")), "").unwrap());
+        running(case, script.into())
+    }
+    try_both_sides(&[
+        ("a glob's matches", 9_999, ASKS, |case, count| among_files(case, count, "cat f*")),
+        ("folder entries", 200_000, ASKS, |case, count| among_files(case, count, "cat f1000?")),
+    ]);
 }

@@ -3,11 +3,15 @@
 use axum::{
     Router,
     extract::Path,
-    response::{IntoResponse, Redirect},
+    response::{Html, IntoResponse, Redirect},
     routing::get,
 };
+use futures_util::FutureExt;
+use tokio::runtime::Runtime;
 
 use super::*;
+
+pub const FETCH: [&str; 2] = ["--allowed-tools", "WebFetch(domain:127.0.0.1)"];
 
 fn reading(case: &Case, contents: impl AsRef<[u8]>) -> String {
     case.write("a", contents);
@@ -19,20 +23,29 @@ fn searching(case: &Case, contents: String, offset: usize) -> String {
     told(case, &[], [call("Grep", json!({"pattern": "x", "output_mode": "content", "offset": offset}))])
 }
 
-/// From a site where `/hops/N` redirects N times, and `/bytes/N` has N bytes. The URL is padded to `url_size`.
-fn fetching(case: &Case, path: String, url_size: usize) -> String {
+/// A site where `/hops/N` redirects N times, `/bytes/N` has N bytes, `/tags/N` has N tags, and `/late/N` answers after
+/// N ms. It lasts as long as the runtime.
+pub fn site() -> (String, Runtime) {
     let hop = async |Path(left): Path<usize>| match left {
         0 => "arrived".into_response(),
         _ => Redirect::temporary(&format!("/hops/{}", left - 1)).into_response(),
     };
     let site = Router::new()
         .route("/hops/{left}", get(hop))
-        .route("/bytes/{size}", get(async |Path(size): Path<usize>| filler(size)));
-    let runtime = tokio::runtime::Runtime::new().unwrap();
+        .route("/bytes/{size}", get(async |Path(size): Path<usize>| filler(size)))
+        .route("/tags/{count}", get(async |Path(count): Path<usize>| Html("<meta>".repeat(count) + "the end")))
+        .route("/late/{ms}", get(|Path(ms)| tokio::time::sleep(Duration::from_millis(ms)).map(|()| "arrived")));
+    let runtime = Runtime::new().unwrap();
     let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
-    let url = sized(&format!("http://{}/{path}?@", listener.local_addr().unwrap()), url_size);
+    let url = format!("http://{}", listener.local_addr().unwrap());
     runtime.spawn(async { axum::serve(listener, site).await });
-    told(case, &["--allowed-tools", "WebFetch(domain:127.0.0.1)"], [call("WebFetch", json!({"url": url}))])
+    (url, runtime)
+}
+
+/// The URL is padded to `url_size`.
+fn fetching(case: &Case, path: String, url_size: usize) -> String {
+    let (site, _runtime) = site();
+    told(case, &FETCH, [call("WebFetch", json!({"url": sized(&format!("{site}/{path}?@"), url_size)}))])
 }
 
 #[test]
@@ -79,6 +92,7 @@ fn commands_pages_and_reports() {
             told(case, &[], [call("Agent", json!({"description": "d", "prompt": "p"})), text(&filler(size))])
         }),
         ("a URL", 8 * KIB, ["arrived", "at most 8 KiB"], |case, size| fetching(case, "hops/0".into(), size)),
+        ("a page's tags", 100_000, ["the end", "goes on beyond"], |case, count| fetching(case, format!("tags/{count}"), 100)),
         ("redirects", 10, ["arrived", "over 10 redirects"], |case, count| fetching(case, format!("hops/{count}"), 50)),
         ("a page's text", 48 * KIB, ["xx", "All of it is in"], |case, size| fetching(case, format!("bytes/{size}"), 50)),
         ("a page", 10 * MIB, ["xx", "limit of 10 MiB"], |case, size| fetching(case, format!("bytes/{size}"), 50)),

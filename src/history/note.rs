@@ -1,0 +1,28 @@
+//! Text in the user's role that helmline wrote.
+
+const START: &str = "<system-note>";
+const END: &str = "</system-note>";
+/// Hosts match this text.
+const INTERRUPTED: &str = "[Request interrupted by user";
+const STOPPED: &str = "[Request stopped: ";
+
+pub fn wrap(text: &str) -> String {
+    format!("{START}{text}{END}")
+}
+
+/// What the note at the start of `text` says.
+pub fn unwrap(text: &str) -> Option<&str> {
+    text.strip_prefix(START).map(|told| told.strip_suffix(END).unwrap_or(told))
+}
+
+pub fn interrupted(during_tools: bool) -> String {
+    format!("{INTERRUPTED}{}]", if during_tools { " for tool use" } else { "" })
+}
+
+pub fn stopped(reason: &str) -> String {
+    format!("{STOPPED}{reason}]")
+}
+
+pub fn is_own(text: &str) -> bool {
+    [START, INTERRUPTED, STOPPED].iter().any(|start| text.starts_with(start))
+}
