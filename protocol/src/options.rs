@@ -66,8 +66,8 @@ pub struct Options {
     #[arg(long, value_name = "N", help_heading = "Model")]
     pub max_thinking_tokens: Option<u64>,
     /// Whether the Messages API sends the text of thinking [default: summarized]
-    #[arg(long, value_name = "FORM", value_parser = ["summarized", "omitted", "highlights"], help_heading = "Model")]
-    pub thinking_display: Option<String>,
+    #[arg(long, value_name = "FORM", value_enum, help_heading = "Model")]
+    pub thinking_display: Option<ThinkingDisplay>,
     /// Tokens that the model should pace a task by (Messages API)
     #[arg(long, value_name = "TOKENS", help_heading = "Model")]
     pub task_budget: Option<NonZero<u64>>,
@@ -96,7 +96,7 @@ pub struct Options {
     /// Retries of a failed model call [default: 8]
     #[arg(long, value_name = "N", help_heading = "Limits")]
     pub max_retries: Option<u32>,
-    /// Tokens in one reply [default: the model's limit, at most 64000]
+    /// Tokens in one reply [default: the provider's; for the Messages API, the model's limit, at most 64000]
     #[arg(long, value_name = "N", help_heading = "Limits")]
     pub max_output_tokens: Option<NonZero<u64>>,
     /// The model's context window, for compacting in time [default: known for known models]
@@ -200,9 +200,9 @@ pub struct Options {
     /// Whom to ask: "stdio" for the host, or an MCP tool. With nobody, what would ask is denied
     #[arg(long, value_name = "NAME", help_heading = "Permissions")]
     pub permission_prompt_tool: Option<String>,
-    /// "none" asks nobody, whatever --permission-prompt-tool says
-    #[arg(long, value_name = "WHOM", value_parser = ["host", "none"], help_heading = "Permissions")]
-    pub permission_prompts: Option<String>,
+    /// Whether --permission-prompt-tool is used [default: host]
+    #[arg(long, value_name = "WHOM", value_enum, help_heading = "Permissions")]
+    pub permission_prompts: Option<PermissionPrompts>,
 
     /// Settings on top of the settings files
     #[arg(long, value_name = "FILE|JSON", help_heading = "Settings")]
@@ -279,4 +279,19 @@ pub enum Effort {
     High,
     Xhigh,
     Max,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
+#[serde(rename_all = "snake_case")]
+pub enum ThinkingDisplay {
+    Summarized,
+    Omitted,
+    Highlights,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
+#[serde(rename_all = "snake_case")]
+pub enum PermissionPrompts {
+    Host,
+    None,
 }

@@ -134,7 +134,9 @@ export type SessionRequest =
     };
 export type ApiKind = "messages" | "responses" | "chat";
 export type Effort = "low" | "medium" | "high" | "xhigh" | "max";
+export type ThinkingDisplay = "summarized" | "omitted" | "highlights";
 export type PermissionMode = "default" | "acceptEdits" | "plan" | "dontAsk" | "auto" | "bypassPermissions";
+export type PermissionPrompts = "host" | "none";
 export type OnFailure = "continue" | "block";
 /**
  * Requests that read or change what is stored. Their replies may come after those of later requests of other kinds.
@@ -793,7 +795,7 @@ export interface Options {
   /**
    * Whether the Messages API sends the text of thinking [default: summarized]
    */
-  thinking_display?: string | null;
+  thinking_display?: ThinkingDisplay | null;
   /**
    * Tokens that the model should pace a task by (Messages API)
    */
@@ -831,7 +833,7 @@ export interface Options {
    */
   max_retries?: number | null;
   /**
-   * Tokens in one reply [default: the model's limit, at most 64000]
+   * Tokens in one reply [default: the provider's; for the Messages API, the model's limit, at most 64000]
    */
   max_output_tokens?: number | null;
   /**
@@ -967,9 +969,9 @@ export interface Options {
    */
   permission_prompt_tool?: string | null;
   /**
-   * "none" asks nobody, whatever --permission-prompt-tool says
+   * Whether --permission-prompt-tool is used [default: host]
    */
-  permission_prompts?: string | null;
+  permission_prompts?: PermissionPrompts | null;
   /**
    * Settings on top of the settings files
    */
@@ -1890,7 +1892,7 @@ export interface AgentOptions {
   /**
    * Whether the Messages API sends the text of thinking [default: summarized]
    */
-  thinkingDisplay?: string | null;
+  thinkingDisplay?: ThinkingDisplay | null;
   /**
    * Tokens that the model should pace a task by (Messages API)
    */
@@ -1928,7 +1930,7 @@ export interface AgentOptions {
    */
   maxRetries?: number | null;
   /**
-   * Tokens in one reply [default: the model's limit, at most 64000]
+   * Tokens in one reply [default: the provider's; for the Messages API, the model's limit, at most 64000]
    */
   maxOutputTokens?: number | null;
   /**
@@ -2064,9 +2066,9 @@ export interface AgentOptions {
    */
   permissionPromptTool?: string | null;
   /**
-   * "none" asks nobody, whatever --permission-prompt-tool says
+   * Whether --permission-prompt-tool is used [default: host]
    */
-  permissionPrompts?: string | null;
+  permissionPrompts?: PermissionPrompts | null;
   /**
    * Settings on top of the settings files
    */

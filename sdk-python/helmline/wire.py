@@ -485,7 +485,7 @@ class AgentOptions(TypedDict):
     """Let the model think, where it can [default: true]"""
     max_thinking_tokens: NotRequired[int | None]
     """A budget for thinking, where the model takes one; 0 turns thinking off"""
-    thinking_display: NotRequired[str | None]
+    thinking_display: NotRequired[ThinkingDisplay | None]
     """Whether the Messages API sends the text of thinking [default: summarized]"""
     task_budget: NotRequired[int | None]
     """Tokens that the model should pace a task by (Messages API)"""
@@ -506,7 +506,7 @@ class AgentOptions(TypedDict):
     max_retries: NotRequired[int | None]
     """Retries of a failed model call [default: 8]"""
     max_output_tokens: NotRequired[int | None]
-    """Tokens in one reply [default: the model's limit, at most 64000]"""
+    """Tokens in one reply [default: the provider's; for the Messages API, the model's limit, at most 64000]"""
     context_window: NotRequired[int | None]
     """The model's context window, for compacting in time [default: known for known models]"""
     max_parallel_tools: NotRequired[int | None]
@@ -567,8 +567,8 @@ class AgentOptions(TypedDict):
     """default, acceptEdits, plan, dontAsk, auto or bypassPermissions"""
     allow_dangerously_skip_permissions: NotRequired[bool | None]
     """Let set_permission_mode choose bypassPermissions later"""
-    permission_prompts: NotRequired[str | None]
-    """\"none\" asks nobody, whatever --permission-prompt-tool says"""
+    permission_prompts: NotRequired[PermissionPrompts | None]
+    """Whether --permission-prompt-tool is used [default: host]"""
     settings: NotRequired[str | None]
     """Settings on top of the settings files"""
     setting_sources: NotRequired[list[str] | None]
@@ -1189,6 +1189,8 @@ PipelineStatus: TypeAlias = Literal["completed", "failed", "input_required", "ca
 PipelineWait: TypeAlias = Literal["plan", "confirmation", "resume"]
 ApiKind: TypeAlias = Literal["messages", "responses", "chat"]
 Effort: TypeAlias = Literal["low", "medium", "high", "xhigh", "max"]
+ThinkingDisplay: TypeAlias = Literal["summarized", "omitted", "highlights"]
+PermissionPrompts: TypeAlias = Literal["host", "none"]
 McpState: TypeAlias = Literal["pending", "connected", "failed", "disabled"]
 CompactTrigger: TypeAlias = Literal["manual", "auto"]
 TaskStatus: TypeAlias = Literal["completed", "failed", "killed"]

@@ -9,7 +9,8 @@ use crate::{
     protocol::{Block, Content, ErrorCode, Failure, Role, Stamp, SystemEvent, SystemFrame},
     provider::BodyCache,
     store::{
-        Compaction, Entry, EpochStart, Journal, OwnRow, Restored, RowWriter, new_journal, restore, restore_subagent,
+        Compaction, Entry, EpochStart, Fetched, Journal, OwnRow, Restored, RowWriter, new_journal, restore,
+        restore_subagent,
     },
     support::task::blocking,
     tool::Tool,
@@ -38,6 +39,7 @@ pub struct Conversation {
     pub(super) compacted_tokens: u64,
     /// The last run of one.
     pub(super) pipeline: Option<Box<Run>>,
+    pub(super) fetched: Vec<Fetched>,
     rows: RowWriter,
     matches_journal: bool,
 }
@@ -62,6 +64,7 @@ impl Conversation {
         restored.pipeline.into_iter().for_each(|progress| Run::apply(&mut pipeline, progress));
         let conversation = Self {
             pipeline,
+            fetched: restored.fetched,
             hashed_tools: Default::default(),
             unanswered: Vec::new(),
             compacted_tokens: 0,
@@ -157,6 +160,7 @@ impl Conversation {
                 agent.outbox.send(Event::Pipeline(progress.event.clone(), agent.outbox.stamp()));
                 Run::apply(&mut self.pipeline, progress);
             }
+            Entry::Fetched(file) => self.fetched.push(file),
             Entry::Spend(_) | Entry::Seen(_) | Entry::Settled(_) => {}
         }
     }

@@ -2,7 +2,6 @@
 
 use std::{
     fs, io,
-    os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
     sync::atomic::Ordering,
 };
@@ -10,15 +9,27 @@ use std::{
 use tempfile::NamedTempFile;
 
 use super::turn::Turn;
-use crate::{protocol::Failure, provider::retry::Retries, support::task::blocking};
+use crate::{
+    process::files::{self, Readers},
+    protocol::Failure,
+    provider::retry::Retries,
+    store::{Entry, Fetched},
+    support::task::blocking,
+};
 
 impl Turn<'_> {
-    pub(super) async fn fetch_files(&self) -> Result<(), Failure> {
+    pub(super) async fn fetch_files(&mut self) -> Result<(), Failure> {
         let agent = self.agent;
         for (id, path) in &agent.config.model.files[agent.files_fetched.load(Ordering::Relaxed)..] {
             let named = |message: &dyn std::fmt::Display| format!("--file {id}:{}: {message}", path.display());
             let unwritable = |error: io::Error| Failure::invalid_option(named(&error));
             let target = agent.config.cwd.join(path);
+            let fetched = Fetched { id: id.clone(), path: path.to_string_lossy().into() };
+            // The session may have changed it since. Another host may not have it.
+            if self.conversation.fetched.contains(&fetched) && target.exists() {
+                agent.files_fetched.fetch_add(1, Ordering::Relaxed);
+                continue;
+            }
             let mut retries = Retries::new(agent.config.limits.max_retries);
             let file = loop {
                 let (mut file, env) = (file_beside(&target, &agent.config.cwd).map_err(unwritable)?, agent.env());
@@ -30,6 +41,7 @@ impl Turn<'_> {
                 self.job.halt.unless_requested(tokio::time::sleep(wait)).await?;
             };
             blocking(move || put_in_place(file, target)).await.map_err(unwritable)?;
+            self.record([Entry::Fetched(fetched)]).await?;
             agent.files_fetched.fetch_add(1, Ordering::Relaxed);
         }
         Ok(())
@@ -42,7 +54,7 @@ fn file_beside(target: &Path, workspace: &Path) -> io::Result<NamedTempFile> {
         return Err(io::Error::other("a link leads out of the workspace"));
     }
     fs::create_dir_all(folder)?;
-    tempfile::Builder::new().permissions(fs::Permissions::from_mode(0o666)).tempfile_in(folder)
+    files::draft_in(folder, Readers::Usual)
 }
 
 /// A file that is there already is never replaced.

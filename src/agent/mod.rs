@@ -45,7 +45,7 @@ use parking_lot::Mutex;
 pub use pipeline::{check_plan, graph_of};
 pub use role::{Role, model_for};
 pub use tally::{Purse, Tally};
-pub use toolbox::is_chosen;
+pub use toolbox::{MADE_LATER, is_chosen};
 pub use turn::run_turn;
 
 use crate::{

@@ -6,13 +6,21 @@ use super::{Agent, pipeline::FailStep};
 use crate::{
     config::Config,
     permission::canonical_tool_name,
-    tool::{StructuredOutput, Tool},
+    tool::{self, StructuredOutput, Tool},
 };
 
 /// A subagent starts no agents, and does not talk to the user.
 const NOT_FOR_SUBAGENTS: [&str; 4] = ["Agent", "AskUserQuestion", "EnterPlanMode", "ExitPlanMode"];
 /// An agent that is given these ends its turn with them, whatever its role.
 const FOR_ANSWERING: [&str; 2] = [StructuredOutput::NAME, FailStep::NAME];
+
+/// They exist once a session has agents, skills or resources.
+pub const MADE_LATER: [&str; 4] = ["Agent", "Skill", "ListMcpResourcesTool", "ReadMcpResourceTool"];
+
+pub(super) fn is_for_subagents(name: &str) -> bool {
+    let name = canonical_tool_name(name).filter(|name| !NOT_FOR_SUBAGENTS.contains(name));
+    name.is_some_and(|name| MADE_LATER.contains(&name) || tool::built_in().iter().any(|tool| tool.name() == name))
+}
 
 /// Whether `--tools` lets a built-in tool exist.
 pub fn is_chosen(config: &Config, tool: &str) -> bool {

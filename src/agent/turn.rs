@@ -78,7 +78,7 @@ impl Turn<'_> {
         if !is_prompt {
             self.record_news().await?;
         } else if !self.take_prompts(vec![input]).await? {
-            return Ok(());
+            return Err(Failure::new(ErrorCode::HookStopped, "a hook rejected the prompt"));
         }
         self.fetch_files().await?;
         if is_prompt && self.is_for_pipeline().await? {

@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use super::{
     arguments::{Arguments, InputFormat},
     console::{self, say},
-    internal, on_runtime, place, prompt, tmux,
+    frame_flags, internal, on_runtime, place, prompt, tmux,
 };
 use crate::{
     config::Config,
@@ -99,16 +99,9 @@ fn parts_without_host(arguments: &Arguments, options: Options, shared: &Shared) 
     if permissions.mode == PermissionMode::BypassPermissions && approves && !arguments.quiet {
         say("--allowed-tools does not restrict, and in bypassPermissions every tool runs; to restrict, use --tools");
     }
-    let given = arguments.session.options();
-    let frame_flags = [
-        ("--include-partial-messages", given.include_partial_messages),
-        ("--include-hook-events", given.include_hook_events),
-        ("--include-session-state", given.include_session_state),
-        ("--replay-user-messages", given.replay_user_messages),
-        ("--session-mirror", given.session_mirror),
-    ];
-    let lacks_frames = |(_, is_set): &(_, _)| *is_set == Some(true) && arguments.output_format != Format::StreamJson;
-    if let Some((flag, _)) = frame_flags.into_iter().find(lacks_frames) {
+    if let Some(flag) = frame_flags::first_given(arguments.session.options())
+        && arguments.output_format != Format::StreamJson
+    {
         return Err(Failure::invalid_option(format!("{flag} needs --output-format stream-json")));
     }
     if permissions.ask_host {

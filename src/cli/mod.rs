@@ -3,6 +3,7 @@
 mod arguments;
 mod console;
 mod environment;
+mod frame_flags;
 mod launch;
 mod list_flags;
 mod logging;

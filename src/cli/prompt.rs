@@ -26,9 +26,8 @@ pub(super) fn gather(arguments: &Arguments) -> Result<String, Failure> {
         Some("-") => read_stdin()?,
         _ if io::stdin().is_terminal() => String::new(),
         _ if (given.is_some() || has_default) && !host::stdin_is_ready_within(WAIT_WITH_ARGUMENT) => {
-            if !arguments.quiet {
-                say("nothing came on stdin in 3 s, so it is ignored; add </dev/null to skip this wait");
-            }
+            // Even with --quiet, since a slow producer's output is lost.
+            say("nothing came on stdin in 3 s, so it is ignored; add </dev/null to skip this wait");
             String::new()
         }
         None if !host::stdin_is_ready_within(WAIT_WITHOUT_ARGUMENT) => {

@@ -2,7 +2,7 @@
 
 use std::{cmp::Ordering, path::PathBuf};
 
-use clap::{ArgMatches, Args, Command, FromArgMatches, error::ErrorKind, parser::ValueSource};
+use clap::{ArgMatches, Args, Command, FromArgMatches, Id, error::ErrorKind, parser::ValueSource};
 
 use super::{environment, logging};
 use crate::{
@@ -11,9 +11,27 @@ use crate::{
     session::Shared,
 };
 
+const FOR_FINDING_SESSIONS: [&str; 11] = [
+    "workdir",
+    "session-store",
+    "settings",
+    "managed-settings",
+    "setting-sources",
+    "project-config-root",
+    "trust",
+    "bare",
+    "no-color",
+    "debug",
+    "debug-file",
+];
+
 /// The flags, with each shorthand written out in `options`.
 #[derive(Debug)]
-pub(super) struct SessionFlags(Box<Given>);
+pub(super) struct SessionFlags {
+    given: Box<Given>,
+    /// The ids of all arguments on the command line.
+    typed: Vec<Id>,
+}
 
 #[derive(Debug, Args)]
 #[command(about = None, long_about = None)]
@@ -65,16 +83,26 @@ struct Given {
 
 impl SessionFlags {
     pub fn options(&self) -> &Options {
-        &self.0.options
+        &self.given.options
     }
 
     pub fn allows_color(&self) -> bool {
-        !self.0.no_color
+        !self.given.no_color
+    }
+
+    /// For a command that runs no model.
+    pub fn check_only_find_sessions(&self) -> Result<(), Failure> {
+        let all = Given::augment_args(Command::default());
+        let typed = all.get_arguments().filter(|flag| self.typed.contains(flag.get_id()));
+        let mut unused = typed.filter_map(|flag| flag.get_long()).filter(|name| !FOR_FINDING_SESSIONS.contains(name));
+        unused.next().map_or(Ok(()), |name| {
+            Err(Failure::invalid_option(format!("--{name} has no effect here, as no turn runs")))
+        })
     }
 
     /// Runs `work` with the log and the traces that were asked for.
     pub fn run(&self, work: impl FnOnce(Options, Shared) -> Result<u8, Failure>) -> Result<u8, Failure> {
-        let _log = logging::start(self.0.debug.as_deref(), self.0.debug_file.as_deref())?;
+        let _log = logging::start(self.given.debug.as_deref(), self.given.debug_file.as_deref())?;
         let shared = Shared::new(environment::guarded());
         let _traces = crate::telemetry::start(&shared.env);
         let mut options = self.options().clone();
@@ -166,9 +194,11 @@ impl FromArgMatches for SessionFlags {
 
     fn from_arg_matches_mut(matches: &mut ArgMatches) -> Result<Self, clap::Error> {
         let sources = Sources::of(matches);
+        let is_typed = |id: &&Id| matches.value_source(id.as_str()) == Some(ValueSource::CommandLine);
+        let typed = matches.ids().filter(is_typed).cloned().collect();
         let mut given = Box::<Given>::from_arg_matches_mut(matches)?;
         given.write_out(sources).map_err(|message| clap::Error::raw(ErrorKind::ArgumentConflict, message))?;
-        Ok(Self(given))
+        Ok(Self { given, typed })
     }
 
     fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {

@@ -3,7 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use super::{Environment, split_list, trust};
-use crate::protocol::{Failure, Options};
+use crate::{
+    protocol::{Failure, Options},
+    support::repository,
+};
 
 #[derive(Debug, Clone)]
 pub struct Discovery {
@@ -28,8 +31,9 @@ impl Discovery {
         let wants = |source: &str| is_named(source) || named.is_none() && options.bare != Some(true);
         // Under those SDKs, naming the repository's settings is how a program says that it trusts them.
         let implied_trust = env.launched_by_claude_sdk() && (is_named("project") || is_named("local"));
-        let depth = cwd.ancestors().position(|folder| folder.join(".git").exists()).unwrap_or(0);
-        let mut folders: Vec<PathBuf> = cwd.ancestors().take(depth + 1).map(Into::into).collect();
+        let root = repository::root(cwd).unwrap_or(cwd);
+        let mut folders: Vec<PathBuf> =
+            cwd.ancestors().take_while(|folder| folder.starts_with(root)).map(Into::into).collect();
         folders.reverse();
         if let Some(root) = &options.project_config_root {
             folders = vec![super::real_folder(root, "--project-config-root")?];

@@ -39,7 +39,7 @@ pub use permissions::{PermissionConfig, RuleText};
 pub use plugins::Plugin;
 pub use profiles::UserConfig;
 pub use settings::{no_effect_notice, settings_path, untrusted_notice};
-pub use start::{Resume, Start, checked_name, choose_a_session, without_session_choice};
+pub use start::{Resume, Start, checked_name, names_a_session, without_session_choice};
 use uuid::Uuid;
 
 use crate::protocol::{Failure, Options};

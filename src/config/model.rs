@@ -10,7 +10,7 @@ use super::{
     Environment,
     profiles::{Profile, UserConfig},
 };
-use crate::protocol::{ApiKind, Effort, Failure, Options};
+use crate::protocol::{ApiKind, Effort, Failure, Options, ThinkingDisplay};
 
 #[derive(Debug, Clone)]
 pub struct ModelConfig {
@@ -28,7 +28,7 @@ pub struct ModelConfig {
     pub reasoning: Reasoning,
     /// These three are for the Messages API alone.
     pub betas: Vec<String>,
-    pub thinking_display: Option<String>,
+    pub thinking_display: Option<ThinkingDisplay>,
     pub task_budget: Option<u64>,
     /// Ids in the provider's Files API, each with its path in the workspace.
     pub files: Vec<(String, PathBuf)>,
@@ -87,7 +87,7 @@ impl ModelConfig {
             headers: profile.headers,
             reasoning: Reasoning { thinking, effort: options.effort },
             betas: options.betas.clone().unwrap_or_default(),
-            thinking_display: options.thinking_display.clone(),
+            thinking_display: options.thinking_display,
             task_budget: options.task_budget.map(Into::into),
             files: options.file.iter().flatten().map(|given| file_to_fetch(given)).collect::<Result<_, _>>()?,
             replay: options.replay.clone(),

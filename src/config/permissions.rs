@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::{Environment, real_folder, settings::Layer, split_list};
-use crate::protocol::{Behavior, Destination, Failure, Options, PermissionMode};
+use crate::protocol::{Behavior, Destination, Failure, Options, PermissionMode, PermissionPrompts};
 
 #[derive(Debug, Clone)]
 pub struct PermissionConfig {
@@ -45,7 +45,7 @@ impl PermissionConfig {
     pub(super) fn resolve(options: &Options, layers: &[Layer], cwd: &Path, env: &Environment) -> Result<Self, Failure> {
         let mode = options.permission_mode.unwrap_or_default();
         let asked = options.permission_prompt_tool.as_deref();
-        let asked = asked.filter(|_| options.permission_prompts.as_deref() != Some("none"));
+        let asked = asked.filter(|_| options.permission_prompts != Some(PermissionPrompts::None));
         let (ask_host, prompt_tool) = (asked == Some("stdio"), asked.filter(|name| *name != "stdio"));
         if let Some(name) = prompt_tool.filter(|name| !name.starts_with("mcp__")) {
             let message = format!("--permission-prompt-tool takes stdio or mcp__SERVER__TOOL, not {name:?}");

@@ -14,7 +14,10 @@ use super::{
     permissions::RuleText,
     split_list,
 };
-use crate::protocol::{Behavior, Destination, Failure, Options, PermissionMode};
+use crate::{
+    protocol::{Behavior, Destination, Failure, Options, PermissionMode},
+    support::text,
+};
 
 /// Options that can neither run a command, widen a permission, nor change the environment or the endpoint.
 const HARMLESS_OPTIONS: [&str; 14] = [
@@ -210,7 +213,9 @@ fn parse(contents: &str, source: &Source) -> Result<Layer, Failure> {
     };
     options.agent = options.agent.or(extensions.agent);
     options.output_style = options.output_style.or(extensions.output_style);
-    options.plugin_dir.iter_mut().flatten().for_each(|folder| *folder = source.root.join(&folder));
+    let folders = [&mut options.plugin_dir, &mut options.plugin_dir_no_mcp].into_iter().flatten().flatten();
+    let files = [&mut options.system_prompt_file, &mut options.replay, &mut options.record].into_iter().flatten();
+    folders.chain(files).for_each(|path| *path = source.root.join(&path));
     let files = options.mcp_config.iter_mut().flatten().chain(&mut options.pipeline).filter(|given| !is_json(given));
     files.for_each(|path| *path = source.root.join(&path).to_string_lossy().into());
     let as_text = |(name, value): (String, Value)| (name, value.as_str().map_or_else(|| value.to_string(), Into::into));
@@ -259,7 +264,7 @@ impl Layer {
         let mut skipped = super::layers::remove(&mut self.options, |name| !HARMLESS_OPTIONS.contains(&name))?;
         (self.options.permission_mode, self.options.sandbox) = (mode, sandbox);
         let allow_rules = self.rules.extract_if(.., |rule| rule.behavior == Behavior::Allow).count();
-        skipped.extend((allow_rules > 0).then(|| format!("{allow_rules} allow rules")));
+        skipped.extend((allow_rules > 0).then(|| text::counted(allow_rules, "allow rule", "allow rules")));
         skipped.extend((!std::mem::take(&mut self.folders).is_empty()).then(|| "additional directories".into()));
         skipped.extend(hooks);
         if !skipped.is_empty() {

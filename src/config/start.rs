@@ -72,7 +72,7 @@ pub(super) const SESSION_CHOICE: [&str; 7] =
     ["resume", "continue", "session_id", "fork_session", "resume_session_at", "resume_drops_turn", "name"];
 
 /// Whether the options say which session is meant.
-pub fn choose_a_session(options: &Options) -> bool {
+pub fn names_a_session(options: &Options) -> bool {
     options.resume.is_some() || options.session_id.is_some() || options.r#continue == Some(true)
 }
 

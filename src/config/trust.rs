@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::files::read_if_present;
+use crate::support::repository;
 
 pub const WORKTREES: &str = ".claude/worktrees";
 
@@ -20,7 +21,7 @@ pub(super) fn is_remembered(home: &Path, folders: &[PathBuf]) -> bool {
 /// A worktree that `--worktree` made shares the trust of its repository.
 pub fn in_main_checkout(folder: &Path) -> PathBuf {
     let moved = || {
-        let root = folder.ancestors().find(|root| root.join(".git").exists())?;
+        let root = repository::root(folder)?;
         let holder = root.parent().filter(|holder| holder.ends_with(WORKTREES) && root.join(".git").is_file())?;
         Some(holder.ancestors().nth(2)?.join(folder.strip_prefix(root).ok()?).components().collect())
     };

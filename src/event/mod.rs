@@ -40,6 +40,8 @@ pub enum Control {
     UpdateEnvironment(BTreeMap<String, Option<String>>),
     StopTask(String),
     Store(StoreRequest),
+    /// All of the session's messages, as one page.
+    History,
     Mcp(McpRequest),
     ReloadSkills,
     /// Settles every prompt with this failure, and replies once nothing of the session is left.

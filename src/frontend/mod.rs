@@ -1,7 +1,6 @@
 //! Front ends. Each turns its medium into commands, and events back; none holds agent logic.
 
 pub mod acp;
-mod control;
 mod display;
 pub mod exit;
 mod frames;

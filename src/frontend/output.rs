@@ -2,7 +2,6 @@
 
 use std::{
     io::{self, Write},
-    os::fd::AsFd,
     sync::{
         Arc,
         atomic::{AtomicUsize, Ordering},
@@ -21,7 +20,7 @@ const MAX_DIRECT_BYTES: usize = 8 << 10;
 /// Chunks that are waiting go out in one write, up to this size.
 const MAX_WRITE_BYTES: usize = 256 << 10;
 
-type Destination = Arc<dyn AsFd + Send + Sync>;
+type Destination = Arc<dyn host::Stream + Send + Sync>;
 
 #[derive(Clone)]
 pub(super) struct Output {
@@ -67,7 +66,7 @@ impl Drop for Chunk {
 }
 
 impl Output {
-    pub fn start(destination: impl AsFd + Send + Sync + 'static) -> io::Result<Self> {
+    pub fn start(destination: impl host::Stream + Send + Sync + 'static) -> io::Result<Self> {
         let destination: Destination = Arc::new(destination);
         let direct = Arc::new(Mutex::new(Some(destination.clone())));
         let (chunks, queue) = mpsc::channel();

@@ -17,9 +17,12 @@ use super::{
     terminal::{self, DIM, PLAIN, RED, YELLOW},
 };
 use crate::{
-    event::{Command, Control, Event, Prompt, PromptLabel, Responder, Sink},
-    protocol::{Block, Content, Decider, ErrorCode, PermissionMode, PipelineEvent, ResultFrame, SystemEvent},
+    event::{Command, Event, Prompt, PromptLabel, Sink},
+    protocol::{
+        Block, Content, Decider, ErrorCode, PermissionMode, PipelineEvent, ResultFrame, SystemEvent, TerminalReason,
+    },
     session::{self, Parts},
+    support::text,
     tool::is_edit,
 };
 
@@ -65,7 +68,7 @@ pub async fn run(parts: Parts, prompt: String, format: Format, look: Look) -> io
             // A failure to open is also the prompt's result.
             _ = &mut session => break,
             order = stop.next() => match order {
-                Order::Settle(reason) => drop(handle.send(Command::Control(Control::End(reason), Responder::none())).await),
+                Order::Settle(reason) => handle.end(reason).await,
                 Order::Leave => break,
             },
         }
@@ -156,8 +159,9 @@ impl Printer {
             self.stdout.write(format!("{answer}{line_end}").into_bytes(), &Arc::default());
         }
         let cost = result.turn_cost_usd.map_or("cost unknown".into(), |cost| format!("${cost:.4}"));
-        let (replies, session) = (result.num_turns, result.stamp.session_id);
-        self.say(Verbosity::Progress, &format!("{replies} replies, {cost}, session {session}"));
+        let (replies, session) =
+            (text::counted(result.num_turns as usize, "reply", "replies"), result.stamp.session_id);
+        self.say(Verbosity::Progress, &format!("{replies}, {cost}, session {session}"));
         result.errors.iter().for_each(|error| self.say(Verbosity::Errors, error));
         let mut seen = self.seen.lock();
         // The work was not done if an edit was denied, or if the model gave up after a denial.
@@ -170,7 +174,11 @@ impl Printer {
                 &format!("the pipeline waits; to answer, give the same flags and: --resume {session} -p ANSWER"),
             );
         }
-        let denied = (waits || blocked.is_some()).then_some(exit::PERMISSION_DENIED);
+        let never_ran = result.terminal_reason == Some(TerminalReason::HookStopped) && result.num_turns == 0;
+        if never_ran {
+            self.say(Verbosity::Errors, "the model was not asked, because of a hook");
+        }
+        let denied = (waits || never_ran || blocked.is_some()).then_some(exit::PERMISSION_DENIED);
         let failure = result.error_code.filter(|code| *code != ErrorCode::StepFailed || denied.is_none());
         seen.exit_code = Some(failure.map(exit::code_for).or(denied).unwrap_or(exit::SUCCESS));
     }

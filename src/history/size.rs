@@ -45,9 +45,7 @@ impl History {
     }
 
     pub(super) fn note_usage(&mut self, usage: Usage) {
-        let input = [usage.cache_read_input_tokens, usage.cache_creation_input_tokens]
-            .into_iter()
-            .fold(usage.input_tokens, u64::saturating_add);
+        let input = usage.total_input();
         if input > 0 {
             self.size.counted = Some((input.saturating_add(usage.output_tokens), self.size.bytes));
         }

@@ -58,8 +58,7 @@ impl Record {
         let folder = home.join("audit");
         let path = folder.join(format!("{}.jsonl", self.time.strftime("%F")));
         let open = || files::private_file().create(true).append(true).open(&path);
-        let mut line = Vec::new();
-        json::write_line(&mut line, self);
+        let line = json::line(self);
         open().or_else(|_| files::create_private_folder(&folder).and_then(|()| open()))?.write_all(&line)
     }
 }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::git_index::Index;
-use crate::support::text;
+use crate::support::{repository, text};
 
 const MAX_CONFIG_BYTES: usize = 1 << 20;
 
@@ -50,7 +50,7 @@ pub(super) fn repository(folder: &Path, trusted: bool) -> Result<Option<&Path>, 
 
 /// The files below `folder` that git tracks, whatever it is told to ignore. `None` if that cannot be told.
 pub(super) fn tracked_below(folder: &Path) -> Option<Vec<PathBuf>> {
-    let Some(root) = folder.ancestors().find(|root| root.join(".git").exists()) else { return Some(Vec::new()) };
+    let Some(root) = repository::root(folder) else { return Some(Vec::new()) };
     Some(index(root)?.tracked.into_iter().map(|name| root.join(name)).filter(|path| path.starts_with(folder)).collect())
 }
 

@@ -20,13 +20,13 @@ use tokio::{
 
 use super::{
     Pipes, host, keeper,
-    link::{self, Job, PIPE_COUNT, Report},
+    link::{self, Launch, PIPE_COUNT, Report},
     tree,
 };
 
 const MAX_IDLE_KEEPERS: usize = 4;
 
-/// Keepers with no job, shared by all sessions. Reusing one is about a millisecond faster than starting one.
+/// Idle keepers, shared by all sessions. Reusing one is about a millisecond faster than starting one.
 #[derive(Default)]
 pub struct Keepers {
     idle: Mutex<Vec<Keeper>>,
@@ -55,8 +55,8 @@ pub struct Exit {
 }
 
 impl Keepers {
-    pub async fn spawn(&self, job: &Job) -> io::Result<(Child, Pipes)> {
-        let ((pipes, ends), message) = (Pipes::new(job.reads_stdin)?, link::encode(job)?);
+    pub async fn spawn(&self, launch: &Launch) -> io::Result<(Child, Pipes)> {
+        let ((pipes, ends), message) = (Pipes::new(launch.reads_stdin)?, link::encode(launch)?);
         let keeper = loop {
             let reused = self.idle.lock().pop();
             let is_new = reused.is_none();

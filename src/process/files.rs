@@ -113,9 +113,7 @@ pub fn replace_as(
         return Err(io::Error::new(io::ErrorKind::PermissionDenied, "the file is read-only"));
     }
     fs::create_dir_all(folder)?;
-    let mode = if old.is_some() || readers != Readers::Usual { 0o600 } else { 0o666 };
-    let mut draft =
-        tempfile::Builder::new().prefix(".helmline-").permissions(Permissions::from_mode(mode)).tempfile_in(folder)?;
+    let mut draft = draft_in(folder, if old.is_some() { Readers::User } else { readers })?;
     draft.write_all(contents)?;
     if let Some(old) = old {
         // Only root may give a file away, but a member of its group may keep that.
@@ -128,6 +126,12 @@ pub fn replace_as(
     last_check()?;
     draft.persist(path)?;
     Ok(())
+}
+
+/// A new file that is removed unless it is given a name.
+pub fn draft_in(folder: &Path, readers: Readers) -> io::Result<tempfile::NamedTempFile> {
+    let mode = if readers == Readers::Usual { 0o666 } else { 0o600 };
+    tempfile::Builder::new().prefix(".helmline-").permissions(Permissions::from_mode(mode)).tempfile_in(folder)
 }
 
 /// As far as the file system and our rights allow.

@@ -53,6 +53,9 @@ pub fn drop_when_unread(socket: impl AsFd, limit: Duration) -> io::Result<()> {
     Ok(rustix::net::sockopt::set_tcp_user_timeout(socket, limit.as_millis().try_into().unwrap_or(u32::MAX))?)
 }
 
+/// Stdout, stderr or the like, as the system knows it.
+pub use std::os::fd::AsFd as Stream;
+
 /// SIGTERM and SIGINT. SIGHUP is left as it was, so that `nohup` works.
 pub struct StopSignals([Signal; 2]);
 

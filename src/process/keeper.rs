@@ -21,7 +21,7 @@ use rustix::{
 use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGTERM};
 
 use super::{
-    link::{self, HEADER_BYTES, Job, PIPE_COUNT, Report, SIDE_CHANNEL_FD},
+    link::{self, HEADER_BYTES, Launch, PIPE_COUNT, Report, SIDE_CHANNEL_FD},
     tree,
 };
 
@@ -60,13 +60,13 @@ impl Keeper {
         })
     }
 
-    /// Returns once the job's whole tree has ended. Any error means that the keeper must end.
+    /// Returns once the launch's whole tree has ended. Any error means that the keeper must end.
     fn serve_one_job(&self) -> io::Result<()> {
         while matches!(self.wait()?, Wake::Child) {}
-        let (job, pipes) = self.receive()?;
-        let pid = match spawn(&job, pipes) {
+        let (launch, pipes) = self.receive()?;
+        let pid = match spawn(&launch, pipes) {
             Ok(pid) => pid,
-            Err(error) => return self.report(&Report::Failed(format!("cannot start {}: {error}", job.program))),
+            Err(error) => return self.report(&Report::Failed(format!("cannot start {}: {error}", launch.program))),
         };
         self.report(&Report::Started { pid: pid.as_raw_pid() })?;
         while matches!(self.wait()?, Wake::Child) {
@@ -98,7 +98,7 @@ impl Keeper {
         }
     }
 
-    fn receive(&self) -> io::Result<(Job, [OwnedFd; PIPE_COUNT])> {
+    fn receive(&self) -> io::Result<(Launch, [OwnedFd; PIPE_COUNT])> {
         let mut header = [0; HEADER_BYTES];
         let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(PIPE_COUNT))];
         let mut control = RecvAncillaryBuffer::new(&mut space);
@@ -127,8 +127,8 @@ fn signal_pipe(signals: &[i32]) -> io::Result<UnixStream> {
     Ok(reader)
 }
 
-fn spawn(job: &Job, [stdout, stderr, third]: [OwnedFd; PIPE_COUNT]) -> io::Result<Pid> {
-    let (stdin, _side) = if job.reads_stdin {
+fn spawn(launch: &Launch, [stdout, stderr, third]: [OwnedFd; PIPE_COUNT]) -> io::Result<Pid> {
+    let (stdin, _side) = if launch.reads_stdin {
         (third.into(), None)
     } else {
         // Left open for the child to inherit: `pre_exec` would make the standard library fork, which is slower.
@@ -136,19 +136,19 @@ fn spawn(job: &Job, [stdout, stderr, third]: [OwnedFd; PIPE_COUNT]) -> io::Resul
         fcntl_setfd(&side, FdFlags::empty())?;
         (Stdio::null(), Some(side))
     };
-    let mut command = Command::new(locate(job)?);
+    let mut command = Command::new(locate(launch)?);
     command
-        .arg0(&job.program)
-        .args(&job.args)
-        .current_dir(&job.cwd)
+        .arg0(&launch.program)
+        .args(&launch.args)
+        .current_dir(&launch.cwd)
         .env_clear()
-        .envs(job.env.iter().map(|(name, value)| (name, value)))
+        .envs(launch.env.iter().map(|(name, value)| (name, value)))
         .stdin(stdin)
         .stdout(stdout)
         .stderr(stderr)
         // So that `kill 0` in the command does not reach the keeper.
         .process_group(0);
-    let child = match &job.sandbox {
+    let child = match &launch.sandbox {
         Some(sandbox) => sandbox.run(|| command.spawn())?,
         None => command.spawn()?,
     };
@@ -156,13 +156,13 @@ fn spawn(job: &Job, [stdout, stderr, third]: [OwnedFd; PIPE_COUNT]) -> io::Resul
 }
 
 /// A bare name would also make the standard library fork.
-fn locate(job: &Job) -> io::Result<PathBuf> {
-    if job.program.contains('/') {
-        return Ok(PathBuf::from(&job.cwd).join(&job.program));
+fn locate(launch: &Launch) -> io::Result<PathBuf> {
+    if launch.program.contains('/') {
+        return Ok(PathBuf::from(&launch.cwd).join(&launch.program));
     }
-    let search = job.env.iter().rfind(|(name, _)| name == "PATH").map(|(_, folders)| folders.as_os_str());
+    let search = launch.env.iter().rfind(|(name, _)| name == "PATH").map(|(_, folders)| folders.as_os_str());
     std::env::split_paths(search.unwrap_or("/usr/bin:/bin".as_ref()))
-        .map(|folder| folder.join(&job.program))
+        .map(|folder| folder.join(&launch.program))
         .find(|path| path.is_absolute() && path.is_file())
         .ok_or_else(|| io::Error::new(io::ErrorKind::NotFound, "it is not on the PATH"))
 }

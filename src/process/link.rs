@@ -7,15 +7,15 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 /// The descriptor on which a program finds its third pipe.
 pub const SIDE_CHANNEL_FD: i32 = 199;
 
-/// Sent with a job: stdout, stderr, and the side channel or stdin.
+/// Sent with a launch: stdout, stderr, and the side channel or stdin.
 pub(super) const PIPE_COUNT: usize = 3;
 
 pub(super) const HEADER_BYTES: usize = size_of::<u32>();
 
 /// A program to run. It has no terminal.
 #[derive(Debug, Serialize, Deserialize)]
-pub struct Job {
-    /// Looked up in the job's own `PATH`.
+pub struct Launch {
+    /// Looked up in the launch's own `PATH`.
     pub program: String,
     pub args: Vec<String>,
     pub cwd: OsString,

@@ -12,6 +12,6 @@ mod tree;
 pub mod tty;
 
 pub use child::{Child, Exit, Keepers};
-pub use link::{Job, SIDE_CHANNEL_FD};
+pub use link::{Launch, SIDE_CHANNEL_FD};
 pub use pipes::{Pipes, Stream};
 pub use sandbox::Sandbox;

@@ -17,11 +17,14 @@ use seccompiler::{
 };
 use serde::{Deserialize, Serialize};
 
-use crate::config::Environment;
+use super::files;
+use crate::{config::Environment, support::text};
 
 /// The first that can stop `truncate`. It came with Linux 6.2.
 const NEEDED_ABI: ABI = ABI::V3;
 const BEST_ABI: ABI = ABI::V9;
+
+const MAX_POINTER_BYTES: usize = 8 << 10;
 
 const SYSTEM: [&str; 13] = [
     "/usr",
@@ -73,7 +76,8 @@ pub struct Sandbox {
 }
 
 impl Sandbox {
-    /// Commands may write below `folders`, and also read the system and the toolchains that `env` points at.
+    /// Commands may write below `folders`, and also read the system, the toolchains that `env` points at, and a
+    /// worktree's repository.
     pub fn new<'a>(folders: impl Iterator<Item = &'a Path>, env: &Environment) -> Self {
         let home = env.expand_home("~".as_ref());
         let cargo_home = env.get("CARGO_HOME").map_or_else(|| home.join(".cargo"), PathBuf::from);
@@ -92,7 +96,13 @@ impl Sandbox {
         let is_safe = |path: &PathBuf| {
             path.is_absolute() && !home.starts_with(path) && !writable.iter().any(|folder| path.starts_with(folder))
         };
-        let readable = SYSTEM.iter().map(PathBuf::from).chain(toolchains.filter(is_safe)).map(Into::into).collect();
+        let repositories = writable.iter().filter_map(|folder| repository_of_worktree(folder, &writable));
+        let readable = SYSTEM
+            .iter()
+            .map(PathBuf::from)
+            .chain(toolchains.chain(repositories).filter(is_safe))
+            .map(Into::into)
+            .collect();
         Self { writable: writable.into_iter().map(Into::into).collect(), readable }
     }
 
@@ -170,4 +180,15 @@ fn drop_capabilities() -> io::Result<()> {
     (sets.effective, sets.permitted, sets.inheritable) =
         (sets.effective & kept, sets.permitted & kept, sets.inheritable & kept);
     Ok(set_capabilities(None, sets)?)
+}
+
+/// A command can rewrite `.git`, so the repository must name the worktree too, in a file that no command can write.
+fn repository_of_worktree(root: &Path, writable: &[&Path]) -> Option<PathBuf> {
+    let follow = |file: &Path| {
+        let line = text::read_at_most(files::open_regular(file).ok()?.0, MAX_POINTER_BYTES).ok()?;
+        file.parent()?.join(text::decode(&line).trim_start_matches("gitdir:").trim()).canonicalize().ok()
+    };
+    let own = follow(&root.join(".git")).filter(|own| writable.iter().all(|folder| !own.starts_with(folder)))?;
+    let all = own.parent().filter(|all| all.ends_with("worktrees"))?;
+    (follow(&own.join("gitdir"))? == root.join(".git")).then_some(all.parent()?.into())
 }

@@ -64,7 +64,7 @@ impl Api for Messages {
         if let (Some(display), Some("adaptive" | "enabled")) =
             (&route.config.thinking_display, head["thinking"]["type"].as_str())
         {
-            head["thinking"]["display"] = display.as_str().into();
+            head["thinking"]["display"] = json!(display);
         }
         if let Some(total) = route.config.task_budget.filter(|_| !request.is_aside()) {
             head["output_config"]["task_budget"] = json!({"type": "tokens", "total": total});

@@ -89,9 +89,7 @@ impl HttpClients {
 }
 
 pub fn client_builder() -> reqwest::ClientBuilder {
-    // It fails only if one is installed already.
-    #[allow(deprecated, reason = "ring has no post-quantum key exchange, but it builds far faster than aws-lc")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
+    crate::support::tls::install();
     Client::builder()
         .user_agent(concat!("helmline/", env!("CARGO_PKG_VERSION")))
         .connect_timeout(CONNECT_LIMIT)

@@ -132,6 +132,7 @@ impl Actor<'_> {
                     "files cannot be rewound during a turn; interrupt it first",
                 )));
             }
+            Control::History => self.ledger.chores.read_history(self.agent, reply),
             Control::Store(request) => {
                 let model = self.model();
                 self.ledger.chores.start(self.agent, request, model, reply);

@@ -28,12 +28,26 @@ pub(super) struct Chores {
 impl Chores {
     /// `model` is the one that the next prompt would use.
     pub fn start(&mut self, agent: &Arc<Agent>, request: StoreRequest, model: String, reply: Responder) {
+        let (agent, is_rewind) = (agent.clone(), matches!(request, StoreRequest::RewindFiles { .. }));
+        self.queue(async move { serve(&agent, request, model).await }, is_rewind, reply);
+    }
+
+    pub fn read_history(&mut self, agent: &Arc<Agent>, reply: Responder) {
+        let agent = agent.clone();
+        let history = async move {
+            let rows = agent.journal().read().await?;
+            blocking(move || messages::all(&rows)).await.map(ControlReply::Messages)
+        };
+        self.queue(history, false, reply);
+    }
+
+    fn queue(&mut self, chore: impl Future<Output = Outcome> + Send + 'static, is_rewind: bool, reply: Responder) {
         if self.tasks.len() >= MAX_WAITING {
             return reply
                 .send(Err(Failure::new(ErrorCode::QueueFull, "256 requests to the store are waiting already")));
         }
-        let (agent, done) = (agent.clone(), CancellationToken::new());
-        if matches!(request, StoreRequest::RewindFiles { .. }) {
+        let done = CancellationToken::new();
+        if is_rewind {
             self.last_rewind = Some(done.clone());
         }
         let previous = self.last.replace(done.clone());
@@ -42,7 +56,7 @@ impl Chores {
             after(previous).await;
             let late = |_| Err(Failure::new(ErrorCode::StoreFailed, "the session store did not answer within 60 s"));
             // After a panic, dropping the responder sends the error.
-            if let Ok(outcome) = catch_panic(tokio::time::timeout(TIME_LIMIT, serve(&agent, request, model))).await {
+            if let Ok(outcome) = catch_panic(tokio::time::timeout(TIME_LIMIT, chore)).await {
                 reply.send(outcome.unwrap_or_else(late));
             }
         });

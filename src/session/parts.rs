@@ -2,8 +2,11 @@
 
 use std::sync::Arc;
 
+use tokio::sync::Semaphore;
+
+use super::supervisor::OPENING_LIMIT;
 use crate::{
-    agent::{Role, check_plan, is_chosen, model_for},
+    agent::{MADE_LATER, Role, check_plan, is_chosen, model_for},
     config::{Config, Environment, untrusted_notice},
     extension::{hooks::Hooks, library::Library},
     permission::{Policy, canonical_tool_name},
@@ -11,8 +14,12 @@ use crate::{
     protocol::{Failure, Options},
     provider::{HttpClients, HttpProvider, PipedReplay, Provider, Recorder, Recordings, Replay, routing},
     store::{Databases, FileStore, Store},
+    support::task::blocking,
     tool::{self, Buffers, StructuredOutput, Tool},
 };
+
+/// Each is a thread, and a host may open a thousand sessions at once.
+const MAX_ASSEMBLERS: usize = 4;
 
 /// All that the sessions of a process have in common.
 pub struct Shared {
@@ -22,6 +29,7 @@ pub struct Shared {
     piped_replay: PipedReplay,
     recordings: Arc<Recordings>,
     databases: Databases,
+    assemblers: Semaphore,
 }
 
 impl Shared {
@@ -33,6 +41,20 @@ impl Shared {
             piped_replay: PipedReplay::default(),
             recordings: Arc::default(),
             databases: Databases::default(),
+            assemblers: Semaphore::new(MAX_ASSEMBLERS),
+        }
+    }
+
+    /// Assembling reads settings and walks folders, which other sessions' control frames must not wait for.
+    pub fn beside<Assemble: FnOnce(&Self) -> Result<Parts, Failure> + Send + 'static>(
+        self: &Arc<Self>,
+        assemble: Assemble,
+    ) -> impl Future<Output = Result<Parts, Failure>> + use<Assemble> {
+        let shared = self.clone();
+        async move {
+            let (_turn, own) = (shared.assemblers.acquire().await, shared.clone());
+            let late = |_| Failure::invalid_option("the files that the options name could not be read within 60 s");
+            tokio::time::timeout(OPENING_LIMIT, blocking(move || assemble(&own))).await.map_err(late)?
         }
     }
 
@@ -165,7 +187,6 @@ fn add_output_style(library: &Library, config: &mut Config) {
 }
 
 fn chosen_tools(config: &Config, notices: &mut Vec<String>) -> Vec<Arc<dyn Tool>> {
-    const MADE_LATER: [&str; 4] = ["Agent", "Skill", "ListMcpResourcesTool", "ReadMcpResourceTool"];
     let mut tools = tool::built_in();
     // A server's caller can say only yes or no, and cannot change the mode.
     if config.permissions.can_ask() && !config.permissions.confined {

@@ -26,7 +26,7 @@ const PANIC_WINDOW: Duration = Duration::from_secs(60);
 
 /// Turns that end within this time share one sync.
 const SYNC_DELAY: Duration = Duration::from_millis(50);
-const OPENING_LIMIT: Duration = Duration::from_secs(60);
+pub(super) const OPENING_LIMIT: Duration = Duration::from_secs(60);
 const LAST_SYNC_LIMIT: Duration = Duration::from_secs(5);
 
 type Commands = mpsc::Receiver<Box<Command>>;
@@ -53,8 +53,7 @@ pub(super) async fn supervise(parts: Parts, sink: Arc<dyn Sink>, mut commands: C
     store.released().await;
     // The journal's lock is free by now, so a host that gets this reply can resume the session at once.
     ledger.waiting_for_end.drain(..).for_each(|reply| reply.send(Ok(ControlReply::Done(Empty {}))));
-    let failure =
-        outcome.clone().err().unwrap_or_else(|| Failure::new(ErrorCode::SessionEnded, "the session has ended"));
+    let failure = outcome.clone().err().unwrap_or_else(super::has_ended);
     commands.close();
     while let Some(command) = commands.recv().await {
         refuse(*command, &failure, &*sink);

@@ -5,7 +5,10 @@ use std::path::Path;
 use uuid::Uuid;
 
 use super::{Filter, Query, Store, Stored};
-use crate::protocol::{ErrorCode, Failure, SessionInfo};
+use crate::{
+    protocol::{ErrorCode, Failure, SessionInfo},
+    support::repository,
+};
 
 const MAX_CANDIDATES: usize = 10;
 const DEFAULT_PAGE: usize = 50;
@@ -40,11 +43,11 @@ pub async fn by_id(store: &dyn Store, cwd: &Path, id: Uuid) -> Result<Stored, Fa
 /// By id, name or the start of an id. It must belong to the workspace, or to another folder of its repository.
 pub async fn to_resume(store: &dyn Store, cwd: &Path, wanted: &str) -> Result<Stored, Failure> {
     let session = named(store, cwd, wanted).await?;
-    let repository = |folder: &Path| folder.ancestors().find(|root| root.join(".git").exists()).map(Path::to_owned);
     let own = session.info.cwd.as_deref().map(Path::new).filter(|_| !store.is_shared());
     // If its folder has moved or gone, there is no better place to go on than here.
-    let is_foreign =
-        |own: &&Path| *own != cwd && own.exists() && repository(own).is_none_or(|root| Some(root) != repository(cwd));
+    let is_foreign = |own: &&Path| {
+        *own != cwd && own.exists() && repository::root(own).is_none_or(|root| Some(root) != repository::root(cwd))
+    };
     let Some(own) = own.filter(is_foreign) else { return Ok(session) };
     let (id, own) = (session.info.session_id, own.to_string_lossy());
     let folder = shlex::try_quote(&own).unwrap_or_default();

@@ -20,7 +20,6 @@ const MIN_STRING_BYTES: usize = 64;
 pub fn page(journal: &[u8], cursor: Option<&str>, limit: usize) -> Result<MessagePage, Failure> {
     let journal = text::decode(journal);
     let transcript = Transcript::parse(&journal)?;
-    let is_shown = |row: &&Row| matches!(row.kind, Kind::User | Kind::Assistant) && !row.is_meta;
     let is_before = |row: &&Row| cursor.is_some() && row.uuid.as_deref() != cursor;
     let mut rows = transcript.branch().into_iter().filter(is_shown).skip_while(is_before).peekable();
     if cursor.is_some() && rows.peek().is_none() {
@@ -34,6 +33,17 @@ pub fn page(journal: &[u8], cursor: Option<&str>, limit: usize) -> Result<Messag
         messages.push(message(row));
     }
     Ok(MessagePage { messages, next_cursor: rows.next().and_then(|row| row.uuid.clone()) })
+}
+
+/// For a reader that wants them all: each page would parse the whole journal again.
+pub fn all(journal: &[u8]) -> Result<MessagePage, Failure> {
+    let messages =
+        Transcript::parse(&text::decode(journal))?.branch().into_iter().filter(is_shown).map(message).collect();
+    Ok(MessagePage { messages, next_cursor: None })
+}
+
+fn is_shown(row: &&Row) -> bool {
+    matches!(row.kind, Kind::User | Kind::Assistant) && !row.is_meta
 }
 
 fn message(row: &Row) -> StoredMessage {

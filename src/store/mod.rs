@@ -21,7 +21,7 @@ pub use memory::MemoryJournal;
 pub use postgres::Databases;
 pub use pull_request::PullRequest;
 pub use restore::{Restored, restore, restore_subagent};
-pub use row::{Checkpoint, Compaction, ContentHash, Entry, EpochStart, OwnRow, PipelineProgress, RowWriter};
+pub use row::{Checkpoint, Compaction, ContentHash, Entry, EpochStart, Fetched, OwnRow, PipelineProgress, RowWriter};
 pub use transcript::Transcript;
 use uuid::Uuid;
 
@@ -103,6 +103,15 @@ pub struct Query {
     pub filter: Filter,
     pub after: Option<String>,
     pub limit: usize,
+}
+
+impl Query {
+    /// The time, in the store's own unit, and the id that `after` names.
+    fn start(&self) -> Result<Option<(i64, Uuid)>, Failure> {
+        let read = |cursor: &str| cursor.split_once('_').and_then(|(time, id)| time.parse().ok().zip(id.parse().ok()));
+        let invalid = || Failure::invalid_option("the cursor is not one that a listing gave");
+        self.after.as_deref().map(|cursor| read(cursor).ok_or_else(invalid)).transpose()
+    }
 }
 
 #[derive(Debug, Clone)]

@@ -49,9 +49,7 @@ impl PullRequest {
     }
 
     pub fn row(self, session_id: Uuid) -> Vec<u8> {
-        let mut row = Vec::new();
-        json::write_line(&mut row, &Row::PrLink { link: self, session_id: Some(session_id) });
-        row
+        json::line(&Row::PrLink { link: self, session_id: Some(session_id) })
     }
 
     /// Text that is in every journal with a link to this number, or with any link.

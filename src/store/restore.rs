@@ -33,6 +33,7 @@ pub struct Restored {
     pub seen_files: BTreeMap<PathBuf, ContentHash>,
     /// Of the last run.
     pub pipeline: Vec<PipelineProgress>,
+    pub fetched: Vec<super::Fetched>,
     pub damaged_lines: Vec<usize>,
     pub(super) leaf: Option<String>,
 }
@@ -58,6 +59,7 @@ fn restore_chain(journal: &[u8], is_sidechain: bool) -> Result<Restored, Failure
     for row in &transcript.rows {
         match row.kind {
             Kind::HelmlineSpend => json::parse(row.line).iter().for_each(|spend| restored.bill.add(spend)),
+            Kind::HelmlineFetched => restored.fetched.extend(json::parse(row.line).ok()),
             _ if row.is_prompt() => restored.prompt_uuids.extend(row.uuid.clone()),
             _ => {}
         }

@@ -37,6 +37,14 @@ pub enum Entry {
     /// The model has seen these versions of files.
     Seen(BTreeMap<PathBuf, ContentHash>),
     Pipeline(PipelineProgress),
+    Fetched(Fetched),
+}
+
+/// A file that `--file` has put in the workspace.
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub struct Fetched {
+    pub id: String,
+    pub path: String,
 }
 
 #[skip_serializing_none]
@@ -114,6 +122,8 @@ pub enum OwnRow<'a> {
     Settled { prompts: &'a [String] },
     #[serde(rename = "helmline-pipeline")]
     Pipeline(&'a PipelineProgress),
+    #[serde(rename = "helmline-fetched")]
+    Fetched(&'a Fetched),
     #[serde(rename = "helmline-checkpoint")]
     Checkpoint(&'a Checkpoint),
     #[serde(rename = "custom-title")]
@@ -122,9 +132,7 @@ pub enum OwnRow<'a> {
 
 impl OwnRow<'_> {
     pub fn encode(&self) -> Vec<u8> {
-        let mut row = Vec::new();
-        json::write_line(&mut row, self);
-        row
+        json::line(self)
     }
 }
 
@@ -228,6 +236,7 @@ impl RowWriter {
             Entry::Spend(spend) => json::write_line(rows, &OwnRow::Spend(spend)),
             Entry::Epoch(start) => json::write_line(rows, &OwnRow::Epoch(start)),
             Entry::Pipeline(progress) => json::write_line(rows, &OwnRow::Pipeline(progress)),
+            Entry::Fetched(file) => json::write_line(rows, &OwnRow::Fetched(file)),
             Entry::Settled(prompts) => json::write_line(rows, &OwnRow::Settled { prompts }),
             Entry::Seen(files) => {
                 let files = files.iter().filter_map(|(path, hash)| Some((path.to_str()?, *hash))).collect();

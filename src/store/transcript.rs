@@ -68,6 +68,7 @@ pub(super) enum Kind {
     HelmlineEpoch,
     HelmlineSeen,
     HelmlinePipeline,
+    HelmlineFetched,
     HelmlineCheckpoint,
     CustomTitle,
     #[default]

@@ -46,6 +46,12 @@ pub fn raw(value: &impl Serialize) -> Box<RawValue> {
     written(serde_json::value::to_raw_value(value))
 }
 
+pub fn line(value: &impl Serialize) -> Vec<u8> {
+    let mut line = Vec::new();
+    write_line(&mut line, value);
+    line
+}
+
 pub fn write_line(out: &mut Vec<u8>, value: &impl Serialize) {
     write_line_with(out, |out| serde_json::to_writer(out, value));
 }

@@ -36,9 +36,7 @@ struct Deferred {
 impl Deferred {
     fn set_up(&self) -> Result<opentelemetry_otlp::SpanExporter, Box<dyn std::error::Error>> {
         let Destination { url, timeout, roots } = self.destination;
-        // It fails only if one is installed already.
-        #[allow(deprecated, reason = "ring has no post-quantum key exchange, but it builds far faster than aws-lc")]
-        let _ = rustls::crypto::ring::default_provider().install_default();
+        crate::support::tls::install();
         // A redirect would carry the headers to another host.
         let client = reqwest::blocking::Client::builder().timeout(*timeout).redirect(reqwest::redirect::Policy::none());
         let client = match roots {

@@ -127,7 +127,7 @@ impl Span {
         let (read, written) = (usage.cache_read_input_tokens, usage.cache_creation_input_tokens);
         if usage != Usage::default() {
             context.span().set_attributes([
-                count("gen_ai.usage.input_tokens", usage.input_tokens.saturating_add(read).saturating_add(written)),
+                count("gen_ai.usage.input_tokens", usage.total_input()),
                 count("gen_ai.usage.output_tokens", usage.output_tokens),
                 count("gen_ai.usage.cache_read.input_tokens", read),
                 count("gen_ai.usage.cache_write.input_tokens", written),

@@ -16,7 +16,7 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use super::{ToolContext, capture::Capture};
 use crate::{
     config::Config,
-    process::{Child, Job, Keepers, Pipes, SIDE_CHANNEL_FD, Sandbox, Stream, files},
+    process::{Child, Keepers, Launch, Pipes, SIDE_CHANNEL_FD, Sandbox, Stream, files},
     support::task::blocking,
 };
 
@@ -160,7 +160,7 @@ impl Shell {
         }
         let sandbox = self.sandboxed.then(|| Sandbox::new(context.policy.folders(), &context.env));
         let args = vec!["-c".into(), "--".into(), script.into()];
-        self.keepers.spawn(&Job { program: "bash".into(), args, cwd, env, sandbox, reads_stdin: false }).await
+        self.keepers.spawn(&Launch { program: "bash".into(), args, cwd, env, sandbox, reads_stdin: false }).await
     }
 }
 

@@ -62,3 +62,14 @@ fn interrupt_stops_a_judge_that_stalls() {
     assert_fields(&agent.result(), json!({"error_code": "interrupted", "usage_incomplete": true}));
     assert!(!case.exists("made"));
 }
+
+#[test]
+fn the_judge_sees_the_call_as_a_hook_has_changed_it() {
+    let case = Case::new();
+    let hook = r#"echo '{"hookSpecificOutput": {"updatedInput": {"command": "touch rewritten"}}}'"#;
+    let settings = json!({"hooks": {"PreToolUse": [{"hooks": [{"command": hook}]}]}}).to_string();
+    let mut agent = case.start(&[&AUTO[..], &["--settings", &settings]].concat());
+    case.turn(&mut agent, [bash("touch original"), text("ALLOW"), text("done")]);
+    let judged = &case.model.seen()[1].body["messages"].to_string();
+    assert!(judged.contains("touch rewritten") && !judged.contains("touch original"), "{judged}");
+}

@@ -130,3 +130,40 @@ fn past_the_limit_a_session_is_refused_until_one_ends() {
     agent.control("end_session", json!({"channel": "0.0"}));
     assert_eq!(open(&mut agent, "extra", json!({}))["subtype"], "success");
 }
+
+#[test]
+fn a_session_that_is_slow_to_assemble_holds_up_only_its_own_frames() {
+    for is_stopped in [false, true] {
+        let case = Case::new();
+        let mut agent = case.start(&[]);
+        open(&mut agent, "quick", json!({}));
+        assert!(case.program("mkfifo").arg("pipe").status().unwrap().success());
+        let pipe = case.work.join("pipe");
+        agent.request("initialize", json!({"channel": "slow", "options": {"system_prompt_file": pipe}}));
+        agent.prompt_with("go", json!({"channel": "slow"}));
+        assert_eq!(agent.control("interrupt", json!({"channel": "quick"}))["subtype"], "success");
+        if is_stopped {
+            agent.signal(rustix::process::Signal::TERM);
+            assert_fields(&agent.result(), json!({"channel": "slow", "error_code": "terminated"}));
+        } else {
+            case.model.script([text("done")]);
+            agent.close_stdin();
+            std::fs::write(pipe, "Late words.").unwrap();
+            assert_fields(&agent.result(), json!({"channel": "slow", "result": "done"}));
+            assert_has(&case.model.last().raw, "Late words.");
+            assert_eq!(agent.wait(), 0);
+        }
+    }
+}
+
+#[test]
+fn a_failed_initialize_can_be_mended_by_the_very_next_frame() {
+    let case = Case::new();
+    let mut agent = case.start(&[]);
+    open(&mut agent, "first", json!({}));
+    agent.request("initialize", json!({"channel": "a", "cwd": "/no/such"}));
+    agent.request("initialize", json!({"channel": "a"}));
+    case.model.script([text("done")]);
+    assert_eq!(result_on(&mut agent, "a", "go")["result"], "done");
+    assert_has(&open(&mut agent, "b", json!({"options": {"max_turns": "x"}})).to_string(), "options.max_turns");
+}

@@ -169,3 +169,11 @@ fn a_guard_is_heard_among_its_log_lines_and_its_matcher_may_look_ahead() {
     agent.result();
     assert!(case.exists("ended"));
 }
+
+#[test]
+fn a_one_shot_run_whose_prompt_is_rejected_fails() {
+    let hooks = settings(&[("UserPromptSubmit", "", "echo nope >&2; exit 2")]);
+    let run = Case::new().run(&["-p", "go", "--settings", &hooks]);
+    assert_eq!(run.code, 4);
+    assert_has(&run.stderr, "nope");
+}

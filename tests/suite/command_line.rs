@@ -175,3 +175,18 @@ fn the_server_listens_on_the_host_that_a_flag_or_variable_names() {
     assert_has(url.as_str().unwrap(), "http://127.0.0.2:");
     assert!(!url.as_str().unwrap().ends_with(":8000"));
 }
+
+#[test]
+fn a_flag_that_would_do_nothing_is_refused() {
+    let case = Case::new();
+    for (words, cause) in [
+        ("acp --session-mirror", "--session-mirror"),
+        ("-p go --forward-subagent-text", "--forward-subagent-text"),
+        ("server --approvals --permission-prompts none", "not both"),
+        ("status a --max-turns 3", "--max-turns has no effect"),
+    ] {
+        let run = case.run(&words.split(' ').collect::<Vec<_>>());
+        assert_ne!(run.code, 0);
+        assert_has(&(run.stdout + &run.stderr), cause);
+    }
+}

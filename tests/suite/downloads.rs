@@ -31,3 +31,15 @@ fn a_file_cannot_land_outside_the_workspace() {
         assert_eq!((run.code, case.model.count()), (2, 0), "{given}: {}", run.stderr);
     }
 }
+
+#[test]
+fn a_resumed_session_keeps_the_file_as_it_has_changed_it() {
+    let case = Case::new();
+    let flags = ["call", "a", "go", "--file", "file_1:a.txt"];
+    case.model.script([Step::raw("first"), text("fine"), text("fine"), Step::raw("again"), text("fine")]);
+    case.run(&flags);
+    case.write("a.txt", "changed");
+    assert_eq!((case.run(&flags).code, case.read("a.txt")), (0, "changed".into()));
+    std::fs::remove_file(case.work.join("a.txt")).unwrap();
+    assert_eq!((case.run(&flags).code, case.read("a.txt")), (0, "again".into()));
+}

@@ -288,3 +288,38 @@ fn half_an_emoji_in_an_event_over_http_keeps_its_result() {
     let [echo] = case.tools(&mut start(&case, servers, &ALLOW), [tool("echo")]);
     assert_eq!(echo.ok(), "cut \u{fffd}");
 }
+
+fn with_policy(policy: &str) -> Value {
+    let mut server = server(&[]);
+    server["tools"] = json!([{"name": "echo", "permission_policy": policy}]);
+    json!({"s": server})
+}
+
+#[test]
+fn a_servers_rules_and_instructions_come_and_go_with_it() {
+    let case = Case::new();
+    let mut agent = case.start(&ALLOW);
+    for (servers, has_instructions, has_tool) in [
+        (json!({}), false, false),
+        (with_policy("always_deny"), true, false),
+        (with_policy("always_allow"), true, true),
+        (json!({}), false, false),
+    ] {
+        agent.control("mcp_set_servers", json!({"servers": servers}));
+        let request = case.still_works(&mut agent);
+        assert_eq!(
+            (request.contains("Echo sparingly"), request.contains("mcp__s__echo")),
+            (has_instructions, has_tool)
+        );
+    }
+}
+
+#[test]
+fn a_subagents_own_server_keeps_its_rules() {
+    let case = Case::new();
+    let agents = json!({"a": {"description": "d", "prompt": "p", "mcpServers": [with_policy("always_ask")]}});
+    let mut agent = case.start(&[&ALLOW[..], &["--agents", &agents.to_string()]].concat());
+    let task = call("Agent", json!({"description": "d", "prompt": "p", "subagent_type": "a"}));
+    case.turn(&mut agent, [task, tool("echo"), text("report"), text("done")]);
+    assert_has(&case.model.seen()[2].raw, "nobody can be asked");
+}

@@ -213,6 +213,8 @@ fn a_bad_plan_is_refused_before_anything_runs() {
         (with(json!({"needs": ["b"]})), "needs \"b\", but there is no such step"),
         (with(json!({"confrim": true})), "confrim"),
         (with(json!({"tools": ["Raed"]})), "no such tool"),
+        (with(json!({"tools": ["WebSearch"]})), "no such tool"),
+        (with(json!({"tools": ["Agent"]})), "no such tool"),
         (with(json!({"output_schema": {"type": 5}})), "no valid JSON Schema"),
         (plan(&[("a", json!({})), ("a", json!({}))]).to_string(), "twice"),
         (many(0), "1 to 100 steps"),
@@ -271,4 +273,13 @@ fn hooks_reach_the_steps_and_the_judge_hears_only_the_user() {
     let (first, judged) = (&case.model.seen()[0].raw, &case.model.seen()[2].raw);
     assert!(first.contains("from-a-hook") && case.exists("stopped"));
     assert!(judged.contains("my task") && judged.contains("Do b.") && !judged.contains("AGREES"), "{judged}");
+}
+
+#[test]
+fn the_sample_of_format_1_goes_on_from_its_confirmation() {
+    let (case, id) = (Case::new(), "5a3e1c0e-0000-4000-8000-000000000002");
+    case.write(case.journal(id), include_str!("../samples/format-1-pipeline.jsonl"));
+    let result = say(&case, &mut case.start(&["--resume", id]), "yes", [text("second")]);
+    assert_eq!(statuses(&result), "completed: completed completed");
+    ["The task", "First output", "Do b."].iter().for_each(|words| assert_has(&case.model.last().raw, words));
 }

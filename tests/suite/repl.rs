@@ -576,3 +576,11 @@ fn ctrl_z_stops_the_job_and_it_goes_on_after_fg() {
     terminal.leave();
     assert!(case.exists("a"));
 }
+
+#[test]
+fn with_slash_commands_off_an_unknown_one_goes_to_the_model() {
+    let case = Case::new();
+    case.model.script([text("Fine.")]);
+    case.terminal(&["--disable-slash-commands"]).enter("/foo bar");
+    assert_eq!(last_prompt(&case), "/foo bar");
+}

@@ -112,3 +112,19 @@ fn where_it_cannot_be_enforced_nothing_starts() {
     assert_eq!((run.code, case.model.count()), (2, 0));
     assert_has(&run.stderr, "--sandbox cannot be enforced");
 }
+
+#[test]
+fn in_a_worktree_git_reads_its_own_repository_and_no_other() {
+    let (case, other) = (crate::worktrees::repository(), crate::worktrees::repository());
+    crate::worktrees::work(&other, &["-w", "theirs"], "true");
+    let mut agent = case.start(&[&CONFINED[..], &["-w", "fix"]].concat());
+    let theirs = other.work.join(".git").display().to_string();
+    let commands = [
+        "git log".into(),
+        "git branch new".into(),
+        format!("echo 'gitdir: {theirs}/worktrees/theirs' > .git"),
+        format!("cat {theirs}/HEAD"),
+    ];
+    let told = case.tools(&mut agent, commands.map(|command: String| bash(&command)));
+    assert_eq!(told.map(|told| told.is_error), [false, true, false, true]);
+}

@@ -456,3 +456,9 @@ fn the_openapi_document_is_valid_and_covers_every_route() {
         assert!([200, 400].contains(&answer.status), "{path}: {answer:?}");
     }
 }
+
+#[test]
+fn a_bad_cursor_is_the_callers_mistake() {
+    let case = Case::new();
+    Server::start(&case, &[]).get("/list", &[("cursor", "x")]).failed_with(400, "invalid_option");
+}

@@ -78,7 +78,7 @@ fn an_untrusted_repository_can_restrict_but_not_widen_redirect_or_run() {
     told.iter().for_each(|told| told.failed_with("denied"));
     assert_fields(&case.model.last().body, json!({"max_tokens": 77, "model": "claude-sonnet-5-6"}));
     for words in [
-        "1 allow rules",
+        "1 allow rule",
         "env",
         "permission_mode",
         "pass_env",
@@ -156,4 +156,18 @@ fn the_settings_flags_file_is_protected_and_cannot_be_replaced_by_a_second() {
     let mut agent = case.start(&["--settings", "ci.json", "--permission-mode", "acceptEdits"]);
     case.tools(&mut agent, [bash("echo > ci.json")])[0].failed_with("what programs run");
     assert_eq!(case.run(&["go", "--settings", "ci.json", "--settings={}"]).code, 2);
+}
+
+#[test]
+fn a_path_in_settings_starts_at_their_folder() {
+    let case = crate::worktrees::repository();
+    case.write(".claude/settings.json", r#"{"options": {"system_prompt_file": "prompt.md", "record": "replies"}}"#);
+    case.write("prompt.md", "From the root.");
+    assert_has(
+        &case.still_works(&mut Agent::spawn(
+            case.command(&PROCESS_MODE).arg("--trust").current_dir(case.work.join("sub")),
+        )),
+        "From the root.",
+    );
+    assert!(case.exists("replies"));
 }

@@ -203,3 +203,20 @@ fn an_untrusted_repository_does_not_replace_the_users_own_command() {
     assert_has(&typed(&case, &mut case.start(&[]), "/ship"), "Mine.");
     assert_has(&typed(&case, &mut case.start(&["--trust"]), "/ship"), "Theirs.");
 }
+
+#[test]
+fn a_skills_rules_hold_for_its_turn_wherever_it_is_kept() {
+    let case = Case::new();
+    let head = "---\nallowed-tools: Read(/${CLAUDE_SKILL_DIR}/more)\ndisallowed-tools: Bash(ls *)\n---\nText.";
+    let folder = case.home.join(".helmline/skills/Acme, Inc [1]");
+    case.write(folder.join("SKILL.md"), head);
+    let notes = case.write(folder.join("notes"), "own notes");
+    case.write(".claude/agents/apart.md", "---\nisolation: worktree\n---\nText.");
+    let mut agent = case.start(&["--allowed-tools", "Skill"]);
+    let skill = call("Skill", json!({"skill": "Acme, Inc [1]"}));
+    let [_, own, denied] = case.tools(&mut agent, [skill, read(notes.to_str().unwrap()), bash("ls .")]);
+    assert_has(own.ok(), "own notes");
+    denied.failed_with("Bash(ls *)");
+    case.tools(&mut agent, [bash("ls .")])[0].ok();
+    assert_has(&agent.all("informational")[0].to_string(), "no effect in this version: isolation");
+}

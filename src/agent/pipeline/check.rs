@@ -3,9 +3,9 @@
 use std::collections::HashSet;
 
 use crate::{
-    agent::Role,
+    agent::{Role, toolbox::is_for_subagents},
     config::{pipeline::MAX_PLAN_BYTES, split_list},
-    permission::{Policy, canonical_tool_name},
+    permission::Policy,
     protocol::{PipelinePlan, PlanStep},
     support::{json, text},
     tool::StructuredOutput,
@@ -48,10 +48,10 @@ fn check_step(step: &PlanStep, plan: &PipelinePlan, policy: &Policy) -> Result<(
     if let Some(unknown) = step.needs.iter().find(|need| count(need) == 0) {
         return Err(format!("needs {unknown:?}, but there is no such step"));
     }
-    let is_tool = |name: &str| name.starts_with("mcp__") || name.contains('*') || canonical_tool_name(name).is_some();
+    let is_tool = |name: &str| name.starts_with("mcp__") || name.contains('*') || is_for_subagents(name);
     let tools = split_list(step.tools.as_deref().unwrap_or_default());
     if let Some(unknown) = tools.iter().find(|entry| !entry.split('(').next().is_some_and(is_tool)) {
-        return Err(format!("names {unknown:?}, but there is no such tool"));
+        return Err(format!("names {unknown:?}, but a step has no such tool"));
     }
     Role::with_tools(step.tools.as_deref(), policy).map_err(|failure| format!("has a bad tool: {failure}"))?;
     let output = step.output_schema.as_ref().map(StructuredOutput::new).transpose();

@@ -9,7 +9,7 @@ use tokio::time::Instant;
 use crate::{
     agent::{Agent, Outbox},
     event::{Event, Sink},
-    protocol::{AssistantFrame, Block, SystemEvent, SystemFrame, TaskUsage, Usage, UserFrame},
+    protocol::{AssistantFrame, Block, SystemEvent, SystemFrame, TaskUsage, UserFrame},
     tool::{StructuredOutput, TaskLabel},
 };
 
@@ -59,10 +59,8 @@ impl Relay {
         let tool = call.map(|call| call.name.clone());
         {
             let (usage, counted) = &mut *self.usage.lock();
-            let Usage { input_tokens, output_tokens, cache_read_input_tokens, cache_creation_input_tokens } =
-                frame.message.usage;
             if std::mem::replace(counted, frame.message.id.clone()) != frame.message.id {
-                let tokens = [input_tokens, output_tokens, cache_read_input_tokens, cache_creation_input_tokens];
+                let tokens = [frame.message.usage.total_input(), frame.message.usage.output_tokens];
                 usage.total_tokens = tokens.into_iter().fold(usage.total_tokens, u64::saturating_add);
             }
             usage.tool_uses += u64::from(tool.is_some());

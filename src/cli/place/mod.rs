@@ -41,7 +41,7 @@ impl PlaceFlags {
         self.worktree.as_deref().filter(|name| !name.is_empty())
     }
 
-    fn matter(&self, options: &Options) -> bool {
+    fn may_change_place(&self, options: &Options) -> bool {
         let has_worktrees = || {
             let cwd = options.workdir.as_deref().unwrap_or(Path::new(".")).canonicalize().unwrap_or_default();
             cwd.ancestors().any(|folder| folder.join(worktree::FOLDER).is_dir())
@@ -58,7 +58,7 @@ pub(super) fn run_there(
     is_silent: bool,
     session: impl FnOnce(Options) -> Result<u8, Failure>,
 ) -> Result<u8, Failure> {
-    if !flags.matter(&options) {
+    if !flags.may_change_place(&options) {
         return session(options);
     }
     let Some(worktree) = block_on(Box::pin(go(flags, &mut options, env)))? else { return session(options) };

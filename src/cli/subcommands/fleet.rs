@@ -13,7 +13,7 @@ use serde_json::json;
 use crate::{
     cli::{
         console::{self, say},
-        on_runtime,
+        frame_flags, on_runtime,
         session_flags::SessionFlags,
     },
     config::{self, Config, Start},
@@ -25,7 +25,7 @@ use crate::{
         },
     },
     process::host,
-    protocol::{Content, ErrorCode, Failure, Options},
+    protocol::{Content, ErrorCode, Failure, Options, PermissionPrompts},
     session::Shared,
     support::text,
 };
@@ -130,22 +130,16 @@ pub(super) fn run(command: &Command) -> Result<u8, Failure> {
             (session, Ok(Operation::Cleanup(CleanupRequest { name: agent_name.clone(), all: *all })))
         }
     };
+    let is_call = matches!(command, Command::Call { .. });
+    let operation = if is_call { operation } else { session.check_only_find_sessions().and(operation) };
     session.run(|options, shared| {
         let setup = operation.and_then(|operation| Ok((for_one_operation(options, shared)?, operation)));
-        on_runtime(command::run(setup, matches!(command, Command::Call { .. })))
+        on_runtime(command::run(setup, is_call))
     })
 }
 
 fn for_one_operation(options: Options, shared: Shared) -> Result<Arc<Fleet>, Failure> {
-    let for_frames = [
-        options.include_partial_messages,
-        options.include_session_state,
-        options.include_hook_events,
-        options.replay_user_messages,
-        options.forward_subagent_text,
-        options.session_mirror,
-    ];
-    if for_frames.contains(&Some(true)) {
+    if frame_flags::first_given(&options).is_some() {
         return Err(Failure::invalid_option("this prints one reply and no frames; for frames, use `server` or -p"));
     }
     let ignores_stale_files = options.resume_ignore_stale == Some(true);
@@ -156,6 +150,9 @@ fn serve(server: &Server, mut options: Options, mut shared: Shared) -> Result<u8
     let token = Token::obtain(server.token_file.as_deref(), &shared.env, &config::home_folder(&shared.env)?)?;
     token.hide_in(&mut shared.env)?;
     options.include_partial_messages.get_or_insert(true);
+    if server.approvals && options.permission_prompts == Some(PermissionPrompts::None) {
+        return Err(Failure::invalid_option("give --approvals or --permission-prompts none, not both"));
+    }
     let ignores_stale_files = options.resume_ignore_stale == Some(true);
     let mut config = resolve(options, &shared)?;
     if server.approvals && config.permissions.can_ask() {

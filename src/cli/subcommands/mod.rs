@@ -14,10 +14,10 @@ use std::ffi::OsString;
 
 use clap::{CommandFactory, Parser};
 
-use super::{console, environment, on_runtime, parsing, session_flags::SessionFlags};
+use super::{console, environment, frame_flags, on_runtime, parsing, session_flags::SessionFlags};
 use crate::{
     frontend::acp,
-    protocol::{self, Failure},
+    protocol::{self, Failure, Options},
     session::Parts,
 };
 
@@ -100,6 +100,12 @@ pub(super) fn advice_for(word: &str) -> Option<String> {
 
 fn serve_editor(session: &SessionFlags) -> Result<u8, Failure> {
     acp::check_launch(session.options())?;
+    // An editor always gets partial messages.
+    if let Some(flag) =
+        frame_flags::first_given(&Options { include_partial_messages: None, ..session.options().clone() })
+    {
+        return Err(Failure::invalid_option(format!("{flag} is for stream-json, and has no effect with acp")));
+    }
     session.run(|options, shared| {
         let store = Parts::assemble(options.clone(), &shared)?.store;
         on_runtime(acp::run(options, store, shared))

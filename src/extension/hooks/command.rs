@@ -9,7 +9,7 @@ use uuid::Uuid;
 use super::Stage;
 use crate::{
     config::HookFolders,
-    process::{Job, Stream},
+    process::{Launch, Stream},
     protocol::{HookEvent, HookInput, HookOutcome, HookRun, SystemEvent},
     support::{json, text},
 };
@@ -37,7 +37,7 @@ pub(super) async fn run(
     stage: &Stage,
 ) -> Result<Value, String> {
     let mut run = Run::announce(input, stage);
-    let ended = tokio::time::timeout(time_limit, run.execute(job(command, folders, input, stage), input)).await;
+    let ended = tokio::time::timeout(time_limit, run.execute(launch(command, folders, input, stage), input)).await;
     let ended = ended.map_err(|_| format!("it took over {time_limit:?}"))?;
     run.outcome = if matches!(ended, Ok(0)) { HookOutcome::Success } else { HookOutcome::Error };
     let [stdout, stderr] = [&run.stdout, &run.stderr].map(|bytes| run.text_of(bytes));
@@ -68,11 +68,11 @@ fn answer_after_log(stdout: &str) -> Option<Value> {
     })
 }
 
-fn job(command: &str, folders: &HookFolders, input: &HookInput, stage: &Stage) -> Job {
+fn launch(command: &str, folders: &HookFolders, input: &HookInput, stage: &Stage) -> Launch {
     let project = folders.project.as_deref().unwrap_or(Path::new(&input.cwd));
     let folders = [("CLAUDE_PROJECT_DIR", Some(project)), ("CLAUDE_PLUGIN_ROOT", folders.plugin.as_deref())];
     let folders = folders.into_iter().filter_map(|(name, folder)| Some((name.as_ref(), folder?.as_os_str())));
-    Job {
+    Launch {
         program: "bash".into(),
         args: vec!["-c".into(), "--".into(), command.into()],
         cwd: project.into(),
@@ -94,10 +94,9 @@ impl<'a> Run<'a> {
         Self { stage, announced, stdout, stderr, exit_code: None, outcome: HookOutcome::Cancelled }
     }
 
-    async fn execute(&mut self, job: Job, input: &HookInput) -> io::Result<i32> {
-        let (mut child, mut pipes) = self.stage.workspace.keepers().spawn(&job).await?;
-        let (mut stdin, mut line) = (pipes.take_stdin()?, Vec::new());
-        json::write_line(&mut line, input);
+    async fn execute(&mut self, launch: Launch, input: &HookInput) -> io::Result<i32> {
+        let (mut child, mut pipes) = self.stage.workspace.keepers().spawn(&launch).await?;
+        let (mut stdin, line) = (pipes.take_stdin()?, json::line(input));
         let mut keep = |stream, bytes: &[u8]| {
             let kept = if stream == Stream::Stdout { &mut self.stdout } else { &mut self.stderr };
             kept.extend_from_slice(&bytes[..bytes.len().min(MAX_OUTPUT_BYTES + 1 - kept.len())]);

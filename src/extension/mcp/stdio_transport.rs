@@ -21,7 +21,7 @@ use tokio_util::{
 
 use super::{Surroundings, client::read_message, connection::FAREWELL_LIMIT};
 use crate::{
-    process::{Child, Job, Keepers},
+    process::{Child, Keepers, Launch},
     protocol::McpServerConfig,
     support::{json, text},
 };
@@ -51,7 +51,7 @@ impl Process {
     pub async fn start(config: &McpServerConfig, around: &Surroundings) -> Result<(Self, StdioTransport), String> {
         let env = around.env.lock().clone();
         let own = config.env.iter().flatten().map(|(name, value)| (name.as_ref(), value.as_ref()));
-        let job = Job {
+        let launch = Launch {
             program: config.command.clone().ok_or("it has neither a command nor a url")?,
             args: config.args.clone().unwrap_or_default(),
             cwd: around.cwd.join(config.cwd.as_deref().unwrap_or_default()).into(),
@@ -59,11 +59,11 @@ impl Process {
             sandbox: None,
             reads_stdin: true,
         };
-        Self::spawn(&job, &around.keepers).await.map_err(|error| error.to_string())
+        Self::spawn(&launch, &around.keepers).await.map_err(|error| error.to_string())
     }
 
-    async fn spawn(job: &Job, keepers: &Keepers) -> io::Result<(Self, StdioTransport)> {
-        let (child, mut pipes) = keepers.spawn(job).await?;
+    async fn spawn(launch: &Launch, keepers: &Keepers) -> io::Result<(Self, StdioTransport)> {
+        let (child, mut pipes) = keepers.spawn(launch).await?;
         let (last_words, output_ended) = (Arc::<Mutex<Vec<u8>>>::default(), CancellationToken::new());
         let lines = AnyDelimiterCodec::new_with_max_length(b"\n".into(), Vec::new(), MAX_MESSAGE_BYTES);
         let transport = StdioTransport {
@@ -125,8 +125,7 @@ impl Transport<RoleClient> for StdioTransport {
     type Error = io::Error;
 
     fn send(&mut self, message: TxJsonRpcMessage<RoleClient>) -> impl Future<Output = io::Result<()>> + Send + 'static {
-        let (stdin, mut line) = (self.stdin.clone(), Vec::new());
-        json::write_line(&mut line, &message);
+        let (stdin, line) = (self.stdin.clone(), json::line(&message));
         async move { stdin.lock().await.as_mut().ok_or(io::ErrorKind::BrokenPipe)?.write_all(&line).await }
     }
 

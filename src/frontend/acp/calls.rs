@@ -12,7 +12,7 @@ use super::{cards, editor::Thread};
 use crate::protocol::{CanUseTool, ToolResult, ToolUse};
 
 /// Its list is shown as the plan, in place of a call.
-const PLAN_TOOL: &str = "TodoWrite";
+const TODO_TOOL: &str = "TodoWrite";
 
 #[derive(Default)]
 pub(super) struct Calls {
@@ -32,7 +32,7 @@ struct Open {
 impl Calls {
     pub fn begin(&mut self, mut call: ToolUse, parent: Option<String>, thread: &Thread) {
         call.id = unique_id(&call.id, parent.as_ref());
-        if call.name != PLAN_TOOL {
+        if call.name != TODO_TOOL {
             let waits = self.shown().any(|open| open.parent == parent);
             let status = if waits { ToolCallStatus::Pending } else { ToolCallStatus::InProgress };
             thread.update(SessionUpdate::ToolCall(cards::of_call(&call, thread).status(status)));
@@ -43,7 +43,7 @@ impl Calls {
     pub fn finish(&mut self, result: ToolResult, parent: &Option<String>, details: Option<&Value>, thread: &Thread) {
         let id = unique_id(&result.tool_use_id, parent.as_ref());
         let Some(Open { call, .. }) = self.open.extract_if(.., |open| open.call.id == id).next() else { return };
-        if call.name == PLAN_TOOL {
+        if call.name == TODO_TOOL {
             if !result.is_error && parent.is_none() {
                 thread.update(SessionUpdate::Plan(plan(&call.input)));
             }
@@ -74,12 +74,12 @@ impl Calls {
 
     /// After a turn, or the subagent of `parent`: fails the calls that a crash left with no result.
     pub fn abandon(&mut self, parent: Option<String>, thread: &Thread) {
-        let left = self.open.extract_if(.., |open| open.parent == parent).filter(|open| open.call.name != PLAN_TOOL);
+        let left = self.open.extract_if(.., |open| open.parent == parent).filter(|open| open.call.name != TODO_TOOL);
         left.for_each(|open| set_status(&open.call.id, ToolCallStatus::Failed, thread));
     }
 
     fn shown(&self) -> impl Iterator<Item = &Open> {
-        self.open.iter().filter(|open| open.call.name != PLAN_TOOL)
+        self.open.iter().filter(|open| open.call.name != TODO_TOOL)
     }
 }
 

@@ -7,26 +7,16 @@ use crate::{
     event::Control,
     frontend::display,
     history::note,
-    protocol::{Block, ControlReply, Failure, MediaSource, Role, StoreRequest, StoredMessage},
+    protocol::{Block, ControlReply, Failure, MediaSource, Role, StoredMessage},
 };
 
-const PAGE_SIZE: usize = 500;
-
 pub(super) async fn show_history(session: &Session) -> Result<(), Failure> {
-    let (thread, mut calls, mut cursor) = (&session.view.thread, Calls::default(), None);
-    loop {
+    let (thread, mut calls) = (&session.view.thread, Calls::default());
+    let ControlReply::Messages(page) = session.handle.control(Control::History).await.await? else { return Ok(()) };
+    for message in page.messages.into_iter().filter(|message| !message.is_compact_summary) {
         // An editor that has stopped reading must not keep the process from ending.
         session.ended.run_until_cancelled(thread.ready()).await;
-        let request = StoreRequest::GetSessionMessages { session_id: None, limit: Some(PAGE_SIZE), cursor };
-        let ControlReply::Messages(page) = session.control(Control::Store(request)).await.await? else { break };
-        page.messages
-            .into_iter()
-            .filter(|message| !message.is_compact_summary)
-            .for_each(|message| show(message, thread, &mut calls));
-        cursor = page.next_cursor;
-        if cursor.is_none() {
-            break;
-        }
+        show(message, thread, &mut calls);
     }
     calls.abandon(None, thread);
     Ok(())

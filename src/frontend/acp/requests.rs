@@ -32,7 +32,6 @@ use super::{
     sessions::Sessions,
 };
 use crate::{
-    event::Control,
     frontend::output::Backlog,
     protocol::{ErrorCode, Failure},
 };
@@ -81,7 +80,7 @@ impl Server {
 
     pub async fn cancel(&self, id: &SessionId) {
         if let Ok(session) = self.sessions.find(id) {
-            drop(session.control(Control::Interrupt { cancel_queued: true, only_for: None }).await);
+            drop(session.handle.interrupt().await);
         }
     }
 

@@ -15,14 +15,13 @@ use uuid::Uuid;
 
 use super::{options::Setup, prompt, view::View};
 use crate::{
-    event::{Command, Control, Outcome, Prompt, PromptLabel},
-    frontend::control::{control, has_ended},
+    event::{Command, Control, Prompt, PromptLabel},
     protocol::{ControlReply, ErrorCode, Failure, ResultFrame, SlashCommand, StoreRequest},
-    session::SessionHandle,
+    session::{SessionHandle, has_ended},
 };
 
 pub(super) struct Session {
-    handle: SessionHandle,
+    pub handle: SessionHandle,
     pub view: Arc<View>,
     pub setup: Setup,
     /// Fires when nothing of the session is left.
@@ -38,16 +37,12 @@ impl Session {
 
     /// Unless `always`, only if they have changed, as they do once an MCP server has connected.
     pub async fn offer_commands(&self, always: bool) {
-        let Ok(ControlReply::Initialized(description)) = self.control(Control::Describe).await.await else { return };
+        let Ok(description) = self.handle.describe().await.await else { return };
         let usable = description.commands.into_iter().filter(|command| command.name != prompt::CLEAR);
         let commands: Vec<_> = usable.map(available).collect();
         if std::mem::replace(&mut *self.offered.lock(), commands.clone()) != commands || always {
             self.view.thread.update(SessionUpdate::AvailableCommandsUpdate(AvailableCommandsUpdate::new(commands)));
         }
-    }
-
-    pub async fn control(&self, command: Control) -> impl Future<Output = Outcome> + use<> {
-        control(&self.handle, command).await
     }
 
     pub async fn prompt(
@@ -72,7 +67,7 @@ impl Session {
         option: &str,
         value: &str,
     ) -> Result<impl Future<Output = Result<Vec<SessionConfigOption>, Failure>> + use<>, Failure> {
-        let reply = self.control(self.view.command_for(option, value)?).await;
+        let reply = self.handle.control(self.view.command_for(option, value)?).await;
         Ok(async move {
             if let ControlReply::Model { model } = reply.await? {
                 self.view.model_chosen(model);
@@ -83,7 +78,7 @@ impl Session {
 
     pub async fn close(&self) -> impl Future<Output = ()> + use<> {
         self.closing.store(true, Ordering::Relaxed);
-        drop(self.control(Control::End(Failure::new(ErrorCode::SessionEnded, "the editor closed the session"))).await);
+        self.handle.end(Failure::new(ErrorCode::SessionEnded, "the editor closed the session")).await;
         self.ended.clone().cancelled_owned()
     }
 
@@ -93,7 +88,7 @@ impl Session {
 
     async fn report_usage(&self, cost_usd: Option<f64>) {
         if let Ok(ControlReply::Context(usage)) =
-            self.control(Control::Store(StoreRequest::GetContextUsage)).await.await
+            self.handle.control(Control::Store(StoreRequest::GetContextUsage)).await.await
             && let Some(window) = usage.max_tokens
         {
             let update = UsageUpdate::new(usage.total_tokens, window).cost(cost_usd.map(|cost| Cost::new(cost, "USD")));

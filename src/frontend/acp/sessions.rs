@@ -20,9 +20,7 @@ use super::{
     view::View,
 };
 use crate::{
-    event::{Command, Control, Responder},
-    frontend::control::control,
-    protocol::{ControlReply, ErrorCode, Failure, Options},
+    protocol::{ErrorCode, Failure, Options},
     session::{self, Parts, Shared},
     store::{Filter, Query, Store, Stored, lookup},
 };
@@ -32,7 +30,7 @@ const MAX_SESSIONS: usize = 1000;
 pub(super) struct Sessions {
     launch: Options,
     store: Arc<dyn Store>,
-    shared: Shared,
+    shared: Arc<Shared>,
     open: Mutex<HashMap<Uuid, Arc<Session>>>,
     running: TaskTracker,
     /// Why the process ends, once it does.
@@ -41,7 +39,14 @@ pub(super) struct Sessions {
 
 impl Sessions {
     pub fn new(launch: Options, store: Arc<dyn Store>, shared: Shared) -> Self {
-        Self { launch, store, shared, open: Mutex::default(), running: TaskTracker::new(), ending: Default::default() }
+        Self {
+            launch,
+            store,
+            shared: Arc::new(shared),
+            open: Mutex::default(),
+            running: TaskTracker::new(),
+            ending: Default::default(),
+        }
     }
 
     pub fn find(&self, id: &SessionId) -> Result<Arc<Session>, Failure> {
@@ -58,7 +63,8 @@ impl Sessions {
             return Ok(session.clone());
         }
         let resume = id.map(|id| id.to_string());
-        let mut parts = Parts::assemble(Options { resume, ..setup.options(&self.launch, &editor)? }, &self.shared)?;
+        let options = Options { resume, ..setup.options(&self.launch, &editor)? };
+        let mut parts = self.shared.beside(|shared| Parts::assemble(options, shared)).await?;
         if let Some((previous, id)) = previous.zip(id) {
             if !parts.config.start.persist {
                 return Err(Failure::invalid_option(
@@ -81,14 +87,14 @@ impl Sessions {
         parts.buffers = EditorBuffers::offered_in(&thread);
         let view = Arc::new(View::new(thread, &parts));
         let (handle, life) = session::open(parts, view.clone());
-        let described = control(&handle, Control::Describe).await;
+        let described = handle.describe().await;
         let (ended, mut ending, own_handle) = (CancellationToken::new(), self.ending.subscribe(), handle.clone());
         let signal_end = ended.clone().drop_guard();
         self.running.spawn(async move {
             let _signal_end = signal_end;
             let end_with_the_process = async {
                 if let Some(reason) = ending.wait_for(Option::is_some).await.ok().and_then(|reason| reason.clone()) {
-                    let _ = own_handle.send(Command::Control(Control::End(reason), Responder::none())).await;
+                    own_handle.end(reason).await;
                 }
                 std::future::pending().await
             };
@@ -98,9 +104,7 @@ impl Sessions {
                 () = end_with_the_process => {}
             }
         });
-        let ControlReply::Initialized(description) = described.await? else {
-            return Err(Failure::new(ErrorCode::InternalError, "the session did not describe itself"));
-        };
+        let description = described.await?;
         view.opened(&description);
         let session = Arc::new(Session::new(handle, view, setup, ended));
         let mut open = self.open.lock();

@@ -47,8 +47,7 @@ struct Writer {
 
 impl Writer {
     fn write(&self, message: &impl Serialize) {
-        let mut line = Vec::new();
-        json::write_line(&mut line, message);
+        let line = json::line(message);
         self.stdout.write(line, &self.backlog);
     }
 }

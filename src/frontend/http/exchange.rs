@@ -117,7 +117,6 @@ pub(super) fn event_stream(reader: Reader, last: impl Stream<Item = Event> + Sen
 }
 
 pub(super) fn reply_event(reply: &impl Serialize) -> Event {
-    let mut line = Vec::new();
-    json::write_line(&mut line, reply);
+    let line = json::line(reply);
     Event::default().event("reply").data(String::from_utf8_lossy(&line).trim_end())
 }

@@ -76,7 +76,6 @@ async fn whole_list(fleet: &Fleet) -> Result<Listing, Failure> {
 }
 
 fn encode<T: Serialize>(reply: &Reply<T>) -> Encoded {
-    let mut line = Vec::new();
-    json::write_line(&mut line, reply);
+    let line = json::line(reply);
     (line, reply.error_code)
 }

@@ -44,7 +44,7 @@ pub struct Fleet {
     /// Read once, so that nothing that an agent writes can change the terms of a later one.
     config: Config,
     ignores_stale_files: bool,
-    shared: Shared,
+    shared: Arc<Shared>,
     directory: Directory,
     limits: Limits,
     /// These two are by the id that a name gives.
@@ -67,7 +67,7 @@ impl Fleet {
             directory: Directory { store, cwd: config.cwd.clone(), reach },
             config,
             ignores_stale_files,
-            shared,
+            shared: Arc::new(shared),
             limits,
             open: Mutex::default(),
             feeds: Mutex::default(),
@@ -190,7 +190,7 @@ impl Fleet {
                 Some(closing) => closing.ended.cancelled().await,
                 None => {
                     let stored = self.directory.find(&name).await?;
-                    if let Some(live) = self.open(&name, stored.map(|stored| self.resume(&stored, false)))? {
+                    if let Some(live) = self.open(&name, stored.map(|stored| self.resume(&stored, false))).await? {
                         return Ok(live);
                     }
                 }
@@ -203,7 +203,7 @@ impl Fleet {
         let exists = || copy.failure(ErrorCode::SessionExists, "exists already; give the fork another name");
         match self.directory.find(&copy).await? {
             Some(_) => Err(exists()),
-            None => self.open(&copy, Some(resume))?.ok_or_else(exists),
+            None => self.open(&copy, Some(resume)).await?.ok_or_else(exists),
         }
     }
 
@@ -213,16 +213,17 @@ impl Fleet {
     }
 
     /// `None` if another call has opened it meanwhile.
-    fn open(self: &Arc<Self>, name: &Name, resume: Option<Resume>) -> Result<Option<Live>, Failure> {
+    async fn open(self: &Arc<Self>, name: &Name, resume: Option<Resume>) -> Result<Option<Live>, Failure> {
+        let is_new = resume.as_ref().is_none_or(|resume| resume.fork);
+        let (new_id, title) = is_new.then(|| (name.id, name.text.clone())).unzip();
+        let config = self.config.for_session(Start { new_id, resume, name: title, persist: true });
+        let parts = self.shared.beside(|shared| Parts::from_config(config, shared)).await?;
+        let parts = Parts { store: self.directory.store.clone(), ..parts };
         let mut open = self.open.lock();
         self.check_not_stopping()?;
         if open.contains_key(&name.id) {
             return Ok(None);
         }
-        let is_new = resume.as_ref().is_none_or(|resume| resume.fork);
-        let (new_id, title) = is_new.then(|| (name.id, name.text.clone())).unzip();
-        let config = self.config.for_session(Start { new_id, resume, name: title, persist: true });
-        let parts = Parts { store: self.directory.store.clone(), ..Parts::from_config(config, &self.shared)? };
         self.limits.open_sessions.map_or(Ok(()), |limit| make_room(&open, limit))?;
         let (live, life) = Live::open(parts, name.clone(), self.feed(name.id), &self.limits);
         open.insert(name.id, live.clone());

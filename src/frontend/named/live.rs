@@ -151,8 +151,7 @@ impl Live {
     /// Stops subagents in the background too. Says whether anything was running.
     pub async fn interrupt(&self) -> bool {
         let is_running = matches!(self.phase(), Phase::Running | Phase::Delegating);
-        let interrupt = Control::Interrupt { cancel_queued: true, only_for: None };
-        self.send(Command::Control(interrupt, Responder::none())).await;
+        drop(self.handle.interrupt().await);
         is_running
     }
 
@@ -188,7 +187,7 @@ impl Live {
                 () = until(due) => drop(self.host.between_turns(closing())),
             }
         };
-        self.send(Command::Control(Control::End(reason), Responder::none())).await;
+        self.handle.end(reason).await;
         std::future::pending().await
     }
 }

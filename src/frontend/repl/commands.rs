@@ -64,7 +64,7 @@ impl Repl<'_> {
             ("resume", wanted) => self.resume(wanted).await,
             ("debug", _) => self.debug().await.map_err(Break::from),
             ("exit" | "quit", _) => Err(Break::Leave),
-            _ if self.is_for_session(name) => return Ok(false),
+            _ if !self.session.config.extensions.has_slash_commands || self.is_for_session(name) => return Ok(false),
             _ => {
                 let advice = "/help lists them. To send this to the model, start it with a space";
                 Err(Failure::invalid_option(format!("there is no command /{name}; {advice}")).into())

@@ -13,11 +13,10 @@ use tokio::{
 use super::screen::Screen;
 use crate::{
     config::Config,
-    event::{Bill, Command, Control, Event, Outcome, Responder, Sink},
-    frontend::control::{control, has_ended},
+    event::{Bill, Command, Control, Event, Outcome, Sink},
     permission::Policy,
-    protocol::{ControlReply, Failure, Initialized, PermissionMode},
-    session::{self, Parts, SessionHandle},
+    protocol::{Failure, Initialized, PermissionMode},
+    session::{self, Parts, SessionHandle, has_ended},
     store::Store,
 };
 
@@ -37,7 +36,7 @@ pub(super) struct Connection {
     pub bill: Option<Bill>,
     /// It is kept until the turn is halted: a turn that heard first that no answer will come would go on.
     pub open_question: Option<oneshot::Sender<Result<Value, String>>>,
-    handle: SessionHandle,
+    pub handle: SessionHandle,
     queue: Arc<Queue>,
     life: Option<JoinHandle<Result<(), Failure>>>,
 }
@@ -78,9 +77,9 @@ impl Connection {
         let (config, store, policy) = (parts.config.clone(), parts.store.clone(), parts.policy.clone());
         let queue = Arc::<Queue>::default();
         let (handle, life) = session::open(parts, queue.clone());
-        let described = control(&handle, Control::Describe).await;
+        let described = handle.describe().await;
         let life = Some(tokio::spawn(life));
-        let ControlReply::Initialized(about) = described.await? else { return Err(has_ended()) };
+        let about = described.await?;
         Ok(Self {
             is_used: config.start.resume.is_some(),
             config,
@@ -101,14 +100,12 @@ impl Connection {
     }
 
     pub async fn control(&self, command: Control) -> Outcome {
-        control(&self.handle, command).await.await
+        self.handle.control(command).await.await
     }
 
     /// The id, the model and the commands can all change.
     pub async fn describe(&mut self) -> Result<(), Failure> {
-        if let ControlReply::Initialized(about) = self.control(Control::Describe).await? {
-            self.about = about;
-        }
+        self.about = self.handle.describe().await.await?;
         Ok(())
     }
 
@@ -143,8 +140,7 @@ impl Connection {
     }
 
     pub async fn close(&mut self, reason: Failure) {
-        // If it has ended already, the loop ends at once.
-        let _ = self.send(Command::Control(Control::End(reason), Responder::none())).await;
+        self.handle.end(reason).await;
         while self.next_event().await.is_ok() {}
     }
 

@@ -69,7 +69,7 @@ fn money(usd: Option<f64>) -> String {
 
 fn tokens(usage: Usage) -> String {
     let cached = usage.cache_read_input_tokens;
-    let read = usage.input_tokens.saturating_add(usage.cache_creation_input_tokens).saturating_add(cached);
+    let read = usage.total_input();
     let cached = if cached > 0 { format!(" ({} cached)", count(cached)) } else { String::new() };
     format!("{} in{cached}, {} out", count(read), count(usage.output_tokens))
 }

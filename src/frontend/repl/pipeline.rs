@@ -43,7 +43,7 @@ impl Repl<'_> {
         let (question, words) = match (report.stop.waiting_for, report.plan) {
             (None, _) => return Ok(None),
             (Some(PipelineWait::Plan), Some(plan)) => return self.review(plan).await.map(Some),
-            (Some(PipelineWait::Resume), _) => ("Go on with the run?", ["continue", "no"]),
+            (Some(PipelineWait::Resume), _) => ("It was cut off. Go on with the run?", ["continue", "no"]),
             _ => ("Run the step?", ["yes", "no"]),
         };
         Ok(Some(self.console.choose(question, &words).await?.into()))

@@ -5,30 +5,22 @@ use crate::{
     event::Control,
     frontend::display,
     history::note,
-    protocol::{Block, ControlReply, Failure, Role, StoreRequest},
+    protocol::{Block, ControlReply, Failure, Role},
     support::text,
 };
 
-const PAGE_SIZE: usize = 500;
 const MAX_PROMPT_BYTES: usize = 1000;
 const MAX_REPLY_BYTES: usize = 8 << 10;
 
 pub(super) async fn show(session: &Connection, screen: &mut Screen) -> Result<(), Failure> {
-    let (mut prompt, mut reply, mut cursor) = (String::new(), String::new(), None);
-    loop {
-        let request = StoreRequest::GetSessionMessages { session_id: None, limit: Some(PAGE_SIZE), cursor };
-        let ControlReply::Messages(page) = session.control(Control::Store(request)).await? else { break };
-        for mut message in page.messages.into_iter().filter(|message| !message.is_compact_summary) {
-            let blocks = display::take_blocks(&mut message);
-            match (message.role, blocks.iter().filter_map(Block::as_text).find(|text| !note::is_own(text))) {
-                (Role::User, Some(text)) => (prompt, reply) = (text.into(), String::new()),
-                (Role::Assistant, Some(text)) => reply = text.into(),
-                (_, None) => {}
-            }
-        }
-        cursor = page.next_cursor;
-        if cursor.is_none() {
-            break;
+    let (mut prompt, mut reply) = (String::new(), String::new());
+    let ControlReply::Messages(page) = session.control(Control::History).await? else { return Ok(()) };
+    for mut message in page.messages.into_iter().filter(|message| !message.is_compact_summary) {
+        let blocks = display::take_blocks(&mut message);
+        match (message.role, blocks.iter().filter_map(Block::as_text).find(|text| !note::is_own(text))) {
+            (Role::User, Some(text)) => (prompt, reply) = (text.into(), String::new()),
+            (Role::Assistant, Some(text)) => reply = text.into(),
+            (_, None) => {}
         }
     }
     screen.note(&format!("Resumed {}.", session.about.session_id));

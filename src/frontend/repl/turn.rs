@@ -8,7 +8,7 @@ use tokio::time::{MissedTickBehavior, interval};
 use super::{Break, Repl, approval, console::Console, cost, questions, view::View};
 use crate::{
     config::Config,
-    event::{Command, Control, Event, Prompt, PromptLabel, Question},
+    event::{Command, Event, Prompt, PromptLabel, Question},
     frontend::{display::QUESTION_TOOL, terminal::DIM},
     protocol::{AgentRequest, Content, PipelineReport, SessionState, SystemEvent},
 };
@@ -91,8 +91,7 @@ impl Repl<'_> {
     }
 
     async fn interrupt(&mut self) -> Result<(), Break> {
-        let interrupt = Control::Interrupt { cancel_queued: true, only_for: None };
-        self.session.control(interrupt).await?;
+        self.session.handle.interrupt().await.await?;
         self.session.open_question = None;
         Ok(())
     }

@@ -170,6 +170,10 @@ impl View {
             .as_ref()
             .filter(|_| result.pipeline.is_none())
             .map(|output| format!("```\n{output:#}\n```"));
+        // Its last paragraph is the question, which is asked next.
+        let waits = result.pipeline.as_ref().is_some_and(|run| run.stop.waiting_for.is_some());
+        let unstreamed =
+            unstreamed.map(|text| text.rsplit_once("\n\n").filter(|_| waits).map_or(text, |parts| parts.0));
         self.reply.finish(screen);
         self.reply.add(structured.as_deref().or(unstreamed).unwrap_or_default(), false, screen);
         self.reply.finish(screen);

@@ -2,10 +2,15 @@
 
 use std::{collections::HashMap, sync::Arc};
 
+use futures_util::FutureExt;
 use tokio::task::{Id, JoinSet};
 use tokio_util::sync::CancellationToken;
 
-use super::{host::Host, initialize::Setup};
+use super::{
+    assemblies::{Assembled, Assemblies, Request},
+    host::Host,
+    initialize::Setup,
+};
 use crate::{
     config::{self, Config},
     event::{Command, Control, Responder},
@@ -17,17 +22,25 @@ use crate::{
 const MAX_CHANNELS: usize = 10_000;
 const MAX_NAME_BYTES: usize = 256;
 
-type Channel = Option<String>;
+pub(super) type Channel = Option<String>;
 
 pub(super) struct Channels {
     launch: Options,
     url_owner: Option<&'static str>,
     /// What `launch` alone comes to. It is used once, by the default session.
     launch_config: Option<Config>,
-    shared: Shared,
+    shared: Arc<Shared>,
     host: Arc<Host>,
     slots: HashMap<Channel, Slot>,
+    assemblies: Assemblies,
     sessions: JoinSet<(Channel, Result<(), Failure>)>,
+}
+
+pub(super) enum Change {
+    Assembled(Box<Assembled>),
+    Ended(Id, Channel, Result<(), Failure>),
+    /// A session's task has panicked.
+    Lost,
 }
 
 enum Slot {
@@ -55,53 +68,79 @@ impl Channels {
             launch,
             url_owner,
             launch_config: Some(launch_config),
-            shared,
+            shared: Arc::new(shared),
             host,
             slots: HashMap::new(),
+            assemblies: Assemblies::default(),
             sessions: JoinSet::new(),
         }
     }
 
     pub fn any_running(&self) -> bool {
-        !self.sessions.is_empty()
+        !self.sessions.is_empty() || self.assemblies.count() > 0
     }
 
-    pub async fn initialize(&mut self, channel: Channel, options: Result<Setup, Failure>, reply: Responder) {
+    /// Requests on one channel take effect in the order given.
+    pub async fn take(&mut self, channel: Channel, request: Request) {
+        while self.assemblies.is_full(&channel) {
+            let Some(assembled) = self.assemblies.next().await else { break };
+            Box::pin(self.finish_opening(assembled)).await;
+        }
+        if channel.is_none()
+            && !self.slots.contains_key(&None)
+            && !self.assemblies.has(&None)
+            && matches!(request, Request::Command(_))
+        {
+            self.begin_opening(None, Setup::default(), None).await;
+        }
+        match self.assemblies.hold_back(&channel, request) {
+            Some(Request::Initialize(setup, reply)) => self.initialize(channel, setup, reply).await,
+            Some(Request::Command(command)) => self.send(channel, command).await,
+            None => {}
+        }
+    }
+
+    async fn initialize(&mut self, channel: Channel, setup: Result<Box<Setup>, Failure>, reply: Responder) {
         if channel.as_ref().is_some_and(|name| name.len() > MAX_NAME_BYTES) {
             return reply.send(Err(Failure::invalid_option("a channel's name can have at most 256 bytes")));
         }
-        if self.slots.len() >= MAX_CHANNELS && !self.slots.contains_key(&channel) {
+        let room = MAX_CHANNELS.saturating_sub(self.assemblies.count());
+        if self.slots.len() >= room && !self.slots.contains_key(&channel) {
             // With its slot gone, a refused channel is an unknown one, whose prompts are refused too.
             self.slots.retain(|channel, slot| channel.is_none() || matches!(slot, Slot::Open(_)));
-            if self.slots.values().filter(|slot| matches!(slot, Slot::Open(open) if !open.ending)).count()
-                >= MAX_CHANNELS
+            if self.slots.values().filter(|slot| matches!(slot, Slot::Open(open) if !open.ending)).count() >= room
                 && channel.is_some()
             {
                 let message = "this process has 10,000 sessions open already; end one, or start another process";
                 return reply.send(Err(Failure::new(ErrorCode::TooManySessions, message)));
             }
         }
-        let outcome = match self.slots.get_mut(&channel) {
-            Some(Slot::Open(open)) if !open.ending => {
-                let outcome = options.and_then(|options| {
-                    let repeats = options == Setup::default() || options == *open.setup;
+        match (self.slots.get_mut(&channel), setup) {
+            (Some(Slot::Open(open)), setup) if !open.ending => {
+                let outcome = setup.and_then(|setup| {
+                    let repeats = *setup == Setup::default() || setup == open.setup;
                     let message = "the session is open already; only its first frame can set options";
                     repeats.then_some(()).ok_or_else(|| Failure::invalid_option(message))
                 });
                 open.refusal = outcome.clone().err();
-                outcome
+                self.answer_initialize(channel, outcome, reply).await;
             }
-            _ => options.and_then(|options| self.open(channel.clone(), options)).inspect_err(|failure| {
-                self.slots.insert(channel.clone(), Slot::Refused(failure.clone()));
-            }),
-        };
+            (_, Ok(setup)) => self.begin_opening(channel, *setup, Some(reply)).await,
+            (_, Err(failure)) => {
+                self.slots.insert(channel, Slot::Refused(failure.clone()));
+                reply.send(Err(failure));
+            }
+        }
+    }
+
+    async fn answer_initialize(&mut self, channel: Channel, outcome: Result<(), Failure>, reply: Responder) {
         match outcome {
             // If the launch's session cannot open, the process ends. Those SDKs then read the cause from its result,
             // and would raise a bare error for a reply.
             Ok(())
                 if channel.is_none()
                     && self.shared.env.launched_by_claude_sdk()
-                    && config::choose_a_session(&self.launch) =>
+                    && config::names_a_session(&self.launch) =>
             {
                 self.send(channel, Command::Control(Control::Describe, reply.unless_failed())).await;
             }
@@ -110,11 +149,7 @@ impl Channels {
         }
     }
 
-    pub async fn send(&mut self, channel: Channel, command: Command) {
-        if channel.is_none() && !self.slots.contains_key(&None) {
-            let opened = self.open(None, Setup::default());
-            self.slots.extend(opened.err().map(|failure| (None, Slot::Refused(failure))));
-        }
+    async fn send(&mut self, channel: Channel, command: Command) {
         let ends = matches!(command, Command::Control(Control::End(_), _));
         let (command, failure) = match self.slots.get_mut(&channel) {
             Some(Slot::Open(Open { refusal: Some(failure), .. })) if matches!(command, Command::Prompt(_)) => {
@@ -123,7 +158,7 @@ impl Channels {
             Some(Slot::Open(open)) if !open.ending => {
                 open.ending = ends;
                 let Err(command) = open.handle.send(command).await else { return };
-                (*command, Failure::new(ErrorCode::SessionEnded, "the session has ended"))
+                (*command, session::has_ended())
             }
             Some(Slot::Refused(failure)) => {
                 let failure = failure.clone();
@@ -144,34 +179,88 @@ impl Channels {
     /// Lets every session finish its prompts and close.
     pub async fn drain(&mut self) {
         // Flags that name a session are checked even if no frame came, so that the exit code is true.
-        if self.launch_config.is_some() && self.slots.is_empty() && config::choose_a_session(&self.launch) {
-            self.send(None, Command::Drain).await;
+        if self.launch_config.is_some()
+            && self.slots.is_empty()
+            && !self.any_running()
+            && config::names_a_session(&self.launch)
+        {
+            self.take(None, Request::Command(Command::Drain)).await;
         }
         self.send_to_all(|| Command::Drain).await;
     }
 
     pub async fn end_all(&mut self, reason: &Failure) {
+        // A signal leaves no time to wait for a slow disk.
+        let abandoned = (reason.code == ErrorCode::Terminated).then(|| self.assemblies.abandon());
+        for (channel, requests) in abandoned.into_iter().flatten() {
+            requests.into_iter().for_each(|request| match request {
+                Request::Initialize(_, reply) => reply.send(Err(reason.clone())),
+                Request::Command(command) => {
+                    session::refuse(command, reason, &self.host.refusal_sink(channel.as_deref()))
+                }
+            });
+        }
         self.send_to_all(|| Command::Control(Control::End(reason.clone()), Responder::none())).await;
     }
 
-    /// Waits for a session to end. The inner value is a failure that must end the process too. Cancel safe.
-    pub async fn next_ended(&mut self) -> Option<Option<Failure>> {
-        let Ok((task, (channel, outcome))) = self.sessions.join_next_with_id().await? else { return Some(None) };
-        // The channel may have a newer session by now.
-        let Some(Slot::Open(open)) = self.slots.get(&channel).filter(|slot| slot.is_run_by(task)) else {
-            return Some(None);
+    /// Cancel safe.
+    pub async fn next_change(&mut self) -> Change {
+        tokio::select! {
+            biased;
+            Some(ended) = self.sessions.join_next_with_id() => {
+                ended.map_or(Change::Lost, |(task, (channel, outcome))| Change::Ended(task, channel, outcome))
+            }
+            Some(assembled) = self.assemblies.next() => Change::Assembled(Box::new(assembled)),
+            else => std::future::pending().await,
+        }
+    }
+
+    /// Returns a failure that must end the process too.
+    pub async fn follow(&mut self, change: Change) -> Option<Failure> {
+        let (task, channel, outcome) = match change {
+            Change::Ended(task, channel, outcome) => (task, channel, outcome),
+            Change::Assembled(assembled) => return self.finish_opening(*assembled).map(|()| None).await,
+            Change::Lost => return None,
         };
+        // The channel may have a newer session by now.
+        let Slot::Open(open) = self.slots.get(&channel).filter(|slot| slot.is_run_by(task))? else { return None };
         // A host cannot mend a launch flag, and hosts expect the process to end after a bad one.
-        let is_fatal = channel.is_none() && !config::choose_a_session(&open.setup.options);
+        let is_fatal = channel.is_none() && !config::names_a_session(&open.setup.options);
         match &outcome {
             Err(failure) if !open.ending => self.slots.insert(channel, Slot::Refused(failure.clone())),
             _ => self.slots.remove(&channel),
         };
-        Some(outcome.err().filter(|_| is_fatal))
+        outcome.err().filter(|_| is_fatal)
     }
 
-    fn open(&mut self, channel: Channel, setup: Setup) -> Result<(), Failure> {
-        let options = &setup.options;
+    async fn begin_opening(&mut self, channel: Channel, setup: Setup, reply: Option<Responder>) {
+        let (options, setup) = (self.options_for(&channel, &setup.options), Box::new(setup));
+        let adds_nothing = channel.is_none() && setup.options == Options::default();
+        let config = self.launch_config.take_if(|_| adds_nothing);
+        let assemble = move |shared: &Shared| match config {
+            Some(config) => Parts::from_config(config, shared),
+            None => Parts::assemble(options?, shared),
+        };
+        if self.any_running() {
+            return self.assemblies.begin(channel, setup, reply, self.shared.beside(assemble));
+        }
+        // With no other session to hold up, another thread would only slow the start.
+        let parts = assemble(&self.shared);
+        Box::pin(self.finish_opening(Assembled { channel, setup, parts, reply, held_back: Vec::new() })).await;
+    }
+
+    async fn finish_opening(&mut self, Assembled { channel, setup, parts, reply, held_back }: Assembled) {
+        let opened = parts.and_then(|parts| self.open(channel.clone(), setup, parts));
+        self.slots.extend(opened.clone().err().map(|failure| (channel.clone(), Slot::Refused(failure))));
+        if let Some(reply) = reply {
+            self.answer_initialize(channel.clone(), opened, reply).await;
+        }
+        for request in held_back {
+            Box::pin(self.take(channel.clone(), request)).await;
+        }
+    }
+
+    fn options_for(&self, channel: &Channel, options: &Options) -> Result<Options, Failure> {
         if self.launch.settings.is_some() && options.settings.is_some() && self.launch.settings != options.settings {
             return Err(Failure::invalid_option(
                 "settings were given at launch, and a second set would drop their rules",
@@ -181,14 +270,13 @@ impl Channels {
         if options.base_url.is_none() {
             defaults.provider = defaults.provider.or(self.url_owner.map(Into::into));
         }
-        if channel.is_some() || config::choose_a_session(options) {
+        if channel.is_some() || config::names_a_session(options) {
             defaults = config::without_session_choice(defaults)?;
         }
-        let adds_nothing = channel.is_none() && *options == Options::default();
-        let mut parts = match self.launch_config.take_if(|_| adds_nothing) {
-            Some(config) => Parts::from_config(config, &self.shared)?,
-            None => Parts::assemble(config::overlay(&defaults, options)?, &self.shared)?,
-        };
+        config::overlay(&defaults, options)
+    }
+
+    fn open(&mut self, channel: Channel, setup: Box<Setup>, mut parts: Parts) -> Result<(), Failure> {
         setup.add_to(&mut parts)?;
         let (handle, session) = session::open(parts, self.host.sink(channel.as_deref()));
         let previous = match self.slots.remove(&channel) {
@@ -205,12 +293,13 @@ impl Channels {
             }
             (name, session.await)
         });
-        let open = Open { handle, task: task.id(), setup: Box::new(setup), refusal: None, ending: false, ended };
+        let open = Open { handle, task: task.id(), setup, refusal: None, ending: false, ended };
         self.slots.insert(channel, Slot::Open(open));
         Ok(())
     }
 
-    async fn send_to_all(&self, command: impl Fn() -> Command) {
+    async fn send_to_all(&mut self, command: impl Fn() -> Command) {
+        self.assemblies.hold_back_for_all(&command);
         for slot in self.slots.values() {
             if let Slot::Open(open) = slot {
                 // A session that has ended needs no telling.

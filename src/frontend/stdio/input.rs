@@ -1,14 +1,13 @@
 //! Parsing the lines of stdin as frames.
 
-use std::collections::BTreeMap;
-use std::io;
+use std::{collections::BTreeMap, io};
 
 use serde_json::{Value, value::RawValue};
 use tokio::sync::mpsc;
 
 use crate::{
     frontend::lines,
-    protocol::{ControlResponse, ErrorCode, Failure, HostRequest, InputFrame, Role, Routed},
+    protocol::{ControlResponse, ErrorCode, Failure, HostRequest, InputFrame, Options, Role, Routed},
     support::json,
 };
 
@@ -51,8 +50,14 @@ pub fn parse(text: &str) -> Line {
             diagnose(text, ErrorCode::UnsupportedRequest, "this version has no such request")
         }
         Ok(frame) => Ok(frame),
-        Err(error) => diagnose(text, ErrorCode::InvalidFrame, &error.to_string()),
+        Err(error) => diagnose(text, ErrorCode::InvalidFrame, &bad_option(text).unwrap_or_else(|| error.to_string())),
     }
+}
+
+/// A frame's own error does not say which field it is about.
+fn bad_option(text: &str) -> Option<String> {
+    let options = json::parse::<Value>(text).ok()?.get_mut("request")?.get_mut("options")?.take();
+    serde_path_to_error::deserialize::<_, Option<Options>>(options).err().map(|error| format!("options.{error}"))
 }
 
 /// The strings of the first `depth` levels. The rest may be too deep, or hold too large a number, to be read.

@@ -1,5 +1,6 @@
 //! Process mode: frames on stdin, frames on stdout, and a session for each channel.
 
+mod assemblies;
 mod channels;
 mod host;
 mod initialize;
@@ -7,6 +8,7 @@ pub mod input;
 
 use std::{io, sync::Arc};
 
+use assemblies::Request;
 use channels::Channels;
 use host::Host;
 use input::{Line, Rejected, RejectedKind};
@@ -46,7 +48,7 @@ pub async fn run(launch: Options, config: Config, shared: Shared) -> io::Result<
                 Order::Settle(reason) => process.end(reason).await,
                 Order::Leave => break,
             },
-            Some(fatal) = process.channels.next_ended() => if let Some(failure) = fatal {
+            change = process.channels.next_change() => if let Some(failure) = process.channels.follow(change).await {
                 host.report_fatal(&failure);
                 process.end(failure).await;
             },
@@ -85,7 +87,9 @@ impl Process {
                     _ => self.host.responder(request_id, channel.as_deref()),
                 };
                 match kind {
-                    RejectedKind::Initialize => self.channels.initialize(channel, Err(failure), reply).await,
+                    RejectedKind::Initialize => {
+                        self.channels.take(channel, Request::Initialize(Err(failure), reply)).await
+                    }
                     _ => reply.send(Err(failure)),
                 }
             }
@@ -131,7 +135,7 @@ impl Process {
             }
             InputFrame::KeepAlive | InputFrame::Unknown => return,
         };
-        self.channels.send(channel, command).await;
+        self.channels.take(channel, Request::Command(command)).await;
     }
 
     async fn take_request(&mut self, request: HostRequest, channel: Option<String>, reply: Responder) {
@@ -139,10 +143,16 @@ impl Process {
         let request = match request {
             HostRequest::Session(request) => request,
             HostRequest::Store(request) => {
-                return self.channels.send(channel, Command::Control(Control::Store(request), reply)).await;
+                return self
+                    .channels
+                    .take(channel, Request::Command(Command::Control(Control::Store(request), reply)))
+                    .await;
             }
             HostRequest::Mcp(request) => {
-                return self.channels.send(channel, Command::Control(Control::Mcp(request), reply)).await;
+                return self
+                    .channels
+                    .take(channel, Request::Command(Command::Control(Control::Mcp(request), reply)))
+                    .await;
             }
             HostRequest::Unknown => {
                 return reply.send(Err(Failure::new(ErrorCode::UnsupportedRequest, "unsupported control request")));
@@ -150,7 +160,10 @@ impl Process {
         };
         let control = match request {
             SessionRequest::Initialize(request) => {
-                return self.channels.initialize(channel, initialize::Setup::read(*request), reply).await;
+                return self
+                    .channels
+                    .take(channel, Request::Initialize(initialize::Setup::read(*request).map(Box::new), reply))
+                    .await;
             }
             SessionRequest::Interrupt { cancel_queued, message_uuid } => {
                 Control::Interrupt { cancel_queued, only_for: message_uuid }
@@ -169,7 +182,7 @@ impl Process {
             }
             SessionRequest::CancelAsyncMessage { message_uuid } => Control::Withdraw(message_uuid),
         };
-        self.channels.send(channel, Command::Control(control, reply)).await;
+        self.channels.take(channel, Request::Command(Command::Control(control, reply))).await;
     }
 
     async fn end(&mut self, reason: Failure) {

@@ -109,11 +109,7 @@ pub fn risk(name: &str, value: Option<&str>) -> Risk {
 }
 
 fn matches_any(text: &str, patterns: &[&str]) -> bool {
-    patterns.iter().any(|pattern| match (pattern.strip_prefix('*'), pattern.strip_suffix('*')) {
-        (Some(suffix), _) => text.ends_with(suffix),
-        (_, Some(prefix)) => text.starts_with(prefix),
-        _ => text == *pattern,
-    })
+    patterns.iter().any(|pattern| crate::support::text::matches_wildcards(pattern, text))
 }
 
 pub fn is_name_char(c: char) -> bool {

@@ -53,11 +53,6 @@ pub(super) fn search(projects: &Path, query: &Query) -> io::Result<Vec<Stored>> 
         }
     }
     if let Some(after) = &query.after {
-        let is_cursor =
-            after.split_once('_').is_some_and(|(time, id)| time.parse::<u128>().is_ok() && Uuid::try_parse(id).is_ok());
-        if !is_cursor {
-            return Err(io::Error::other("the cursor is not one that a listing gave"));
-        }
         candidates.retain(|candidate| candidate.cursor() < *after);
     }
     candidates.sort_unstable_by(|a, b| b.cmp(a));

@@ -51,6 +51,7 @@ impl Store for FileStore {
     }
 
     async fn search(&self, query: Query) -> Result<Vec<Stored>, Failure> {
+        query.start()?;
         let projects = self.projects.clone();
         let failure =
             |error| Failure::new(ErrorCode::StoreFailed, format!("cannot list {}: {error}", self.projects.display()));

@@ -48,8 +48,7 @@ impl Database {
 
     pub fn hold(self: &Arc<Self>, writer: Uuid, session: Uuid) {
         self.held.lock().insert(writer, session);
-        self.renewing
-            .call_once(|| drop(tokio::spawn(keep_renewing(Arc::downgrade(self), self.pool.address.lease / 3))));
+        self.renewing.call_once(|| drop(tokio::spawn(keep_renewing(Arc::downgrade(self), self.renewal_interval()))));
     }
 
     /// Starts the release. If that fails, the lease runs out by itself.
@@ -83,7 +82,7 @@ impl Database {
             return;
         }
         let parameters = [(&writers as _, Type::UUID_ARRAY), (&sessions as _, Type::UUID_ARRAY)];
-        if let Err(failure) = self.pool.run_at_once(RELEASE, &parameters).await {
+        if let Err(failure) = self.pool.run_at_once(RELEASE, &parameters, self.renewal_interval()).await {
             tracing::warn!(%failure, "cannot release leases");
             let (now, mut stranded) = (Instant::now(), self.stranded.lock());
             stranded.retain(|(.., end)| *end > now);
@@ -94,6 +93,11 @@ impl Database {
         writers.iter().for_each(|writer| _ = ended.remove(writer));
     }
 
+    /// One renewal can hang for this long, and the next still come in time.
+    fn renewal_interval(&self) -> Duration {
+        self.pool.address.lease / 3
+    }
+
     async fn renew(&self) {
         let _upkeep = self.upkeep.lock().await;
         let ((writers, sessions), seconds) = (columns(&self.held), self.lease_seconds());
@@ -102,7 +106,7 @@ impl Database {
         }
         let parameters =
             [(&writers as _, Type::UUID_ARRAY), (&sessions as _, Type::UUID_ARRAY), (&seconds as _, Type::FLOAT8)];
-        if let Err(failure) = self.pool.run_at_once(RENEW, &parameters).await {
+        if let Err(failure) = self.pool.run_at_once(RENEW, &parameters, self.renewal_interval()).await {
             tracing::warn!(%failure, "cannot renew leases");
         }
     }
@@ -113,8 +117,10 @@ fn columns(leases: &Mutex<Leases>) -> (Vec<Uuid>, Vec<Uuid>) {
 }
 
 async fn keep_renewing(database: Weak<Database>, interval: Duration) {
+    let mut times = tokio::time::interval_at(tokio::time::Instant::now() + interval, interval);
+    times.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
     loop {
-        tokio::time::sleep(interval).await;
+        times.tick().await;
         let Some(database) = database.upgrade() else { return };
         database.renew().await;
     }

@@ -33,7 +33,7 @@ pub(super) async fn search(pool: &Pool, query: Query) -> Result<Vec<Stored>, Fai
     let Some((lowest, highest)) = completed(Uuid::nil()).zip(completed(Uuid::max())) else { return Ok(Vec::new()) };
     let name = if let Filter::Name(name) = &query.filter { Some(name.to_lowercase().into_bytes()) } else { None };
     let held = if let Filter::Holding(text) = &query.filter { Some(text.as_bytes()) } else { None };
-    let (after_time, after_id) = query.after.as_deref().map(read_cursor).transpose()?.unzip();
+    let (after_time, after_id) = query.start()?.unzip();
     let parameters: Parameters = &[
         (&lowest, Type::UUID),
         (&highest, Type::UUID),
@@ -46,11 +46,6 @@ pub(super) async fn search(pool: &Pool, query: Query) -> Result<Vec<Stored>, Fai
         (&held, Type::BYTEA),
     ];
     pool.run(SEARCH, parameters).await?.iter().map(describe).collect::<Result<_, _>>().map_err(from_driver)
-}
-
-fn read_cursor(cursor: &str) -> Result<(i64, Uuid), Failure> {
-    let parts = cursor.split_once('_').and_then(|(time, id)| time.parse().ok().zip(id.parse().ok()));
-    parts.ok_or_else(|| Failure::invalid_option("the cursor is not one that a listing gave"))
 }
 
 fn describe(row: &Row) -> Result<Stored, Error> {

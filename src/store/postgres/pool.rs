@@ -41,7 +41,7 @@ impl Pool {
 
     /// The statement is sent again after an error, so it must be harmless to run twice.
     pub async fn run(&self, statement: &str, parameters: Parameters<'_>) -> Result<Vec<Row>, Failure> {
-        self.in_time(async {
+        self.in_time(self.address.time_limit, async {
             let _permit = self.permits.acquire().await;
             self.with_retries(statement, parameters).await
         })
@@ -49,12 +49,16 @@ impl Pool {
     }
 
     /// The same, ahead of all that wait for a connection.
-    pub async fn run_at_once(&self, statement: &str, parameters: Parameters<'_>) -> Result<Vec<Row>, Failure> {
-        self.in_time(self.with_retries(statement, parameters)).await
+    pub async fn run_at_once(
+        &self,
+        statement: &str,
+        parameters: Parameters<'_>,
+        limit: Duration,
+    ) -> Result<Vec<Row>, Failure> {
+        self.in_time(limit.min(self.address.time_limit), self.with_retries(statement, parameters)).await
     }
 
-    async fn in_time<T>(&self, work: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
-        let limit = self.address.time_limit;
+    async fn in_time<T>(&self, limit: Duration, work: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
         // Boxed, so that the driver's large futures are no part of every session's.
         tokio::time::timeout(limit, Box::pin(work)).await.unwrap_or_else(|_| {
             self.idle.lock().clear();

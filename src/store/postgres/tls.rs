@@ -37,8 +37,7 @@ pub(super) struct Tls {
 impl Tls {
     /// Reads the files, so that a new connection sees renewed certificates.
     pub fn connector(&self) -> Result<MakeRustlsConnect, Box<dyn std::error::Error + Send + Sync>> {
-        #[allow(deprecated, reason = "ring has no post-quantum key exchange, but it builds far faster than aws-lc")]
-        let provider = Arc::new(crypto::ring::default_provider());
+        let provider = Arc::new(crate::support::tls::provider());
         let (algorithms, mut roots) = (provider.signature_verification_algorithms, RootCertStore::empty());
         let verifier: Arc<dyn ServerCertVerifier> = match (self.check, &self.roots) {
             (check @ Check::Nothing, _) => Arc::new(Verifier { check, roots, algorithms }),

@@ -42,7 +42,7 @@ fn skills_and_servers() {
 #[rustfmt::skip]
 fn large_output() {
     try_both_sides(&[
-        ("an MCP message", 64 * MIB, ["All of it is in", "64 MiB"], |case, size| {
+        ("an MCP message", 64 * MIB, ["All of it is in", "The call failed"], |case, size| {
             from_server(case, size - r#"{"jsonrpc": "2.0", "id": 4, "result": {"content": [{"type": "text", "text": ""}]}}"#.len())
         }),
         ("a hook's output", 16 * MIB, ["1\tseen", "over 16 MiB"], |case, size| {

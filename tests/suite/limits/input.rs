@@ -1,5 +1,7 @@
 //! What a host or a user sends.
 
+use std::io::Write;
+
 use super::*;
 
 const PROMPT: [&str; 2] = ["-p", "go"];
@@ -64,6 +66,34 @@ fn large_input() {
         }),
         ("a message for call", 64 * MIB, ["done", "limit of 64 MiB"], |case, size| {
             printed(case, &["call", "a", "-", "--context-window=99000000"], &filler(size))
+        }),
+    ]);
+}
+
+/// Sends requests whose refusals take 1 MiB each, and reads none. Says whether stdin is read after them.
+fn after_unread_refusals(case: &Case, flags: &[&str], request: &str, count: usize) -> String {
+    let mut child = capped(case, flags).spawn().unwrap();
+    let (mut stdin, line) = (child.stdin.take().unwrap(), sized(request, MIB) + "\n");
+    let (done, written) = std::sync::mpsc::channel();
+    // More than is read ahead, and none has an answer.
+    let padding = (sized(r#"{"type": "keep_alive", "jsonrpc": "2.0", "method": "@"}"#, 16 * KIB) + "\n").repeat(64);
+    std::thread::spawn(move || done.send(stdin.write_all((line.repeat(count) + &padding).as_bytes()).is_ok()));
+    let outcome = written.recv_timeout(PATIENCE / 2).map_or("waits", |_| "taken");
+    child.kill().and_then(|()| child.wait()).unwrap();
+    outcome.into()
+}
+
+#[test]
+#[ignore = "slow"]
+#[rustfmt::skip]
+fn unread_output() {
+    try_both_sides(&[
+        ("replies, in steps of 2 MiB", 7, ["taken", "waits"], |case, count| {
+            let request = r#"{"type": "control_request", "request_id": "@", "request": {"subtype": "odd"}}"#;
+            after_unread_refusals(case, &PROCESS_MODE, request, 2 * count + 1)
+        }),
+        ("an editor's, in steps of 8 MiB", 7, ["taken", "waits"], |case, count| {
+            after_unread_refusals(case, &["acp"], r#"{"jsonrpc": "2.0", "id": "@", "method": "odd"}"#, 8 * count + 7)
         }),
     ]);
 }

@@ -5,7 +5,7 @@ use std::{io, path::Path, time::Duration};
 use super::Finding;
 use crate::{
     config::{Environment, credentials},
-    process::{Job, Keepers, Sandbox, files},
+    process::{Keepers, Launch, Sandbox, files},
     session::Parts,
     store::{Filter, Query},
 };
@@ -46,7 +46,7 @@ pub(super) async fn store(Parts { store, config, .. }: &Parts) -> Finding {
 
 /// Starts bash as the Bash tool does, but outside the workspace, where a relative `PATH` finds nothing of it.
 pub(super) async fn shell(env: &Environment) -> Finding {
-    let job = Job {
+    let launch = Launch {
         program: "bash".into(),
         args: vec!["-c".into(), ":".into()],
         cwd: "/".into(),
@@ -55,7 +55,7 @@ pub(super) async fn shell(env: &Environment) -> Finding {
         reads_stdin: false,
     };
     let run = async {
-        let (mut child, _pipes) = Keepers::default().spawn(&job).await?;
+        let (mut child, _pipes) = Keepers::default().spawn(&launch).await?;
         child.exit().await
     };
     let fix = "install bash, put it on PATH, and check the file that BASH_ENV names, if it is set";
