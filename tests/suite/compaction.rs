@@ -223,7 +223,7 @@ fn a_summary_takes_at_most_64_requests_and_keeps_both_ends() {
     let case = Case::new();
     case.model.otherwise(|_| text("notes"));
     let mut agent = case.start(&["--context-window=4000"]);
-    for number in 0..100 {
+    for number in 0..300 {
         agent.prompt_with(format!("prompt {number}. {}", "x".repeat(6000)), json!({"shouldQuery": false}));
         agent.result();
     }
@@ -231,5 +231,5 @@ fn a_summary_takes_at_most_64_requests_and_keeps_both_ends() {
     assert_eq!((&agent.result()["is_error"], case.model.count()), (&json!(false), 64));
     assert_has(&json!(agent.all("informational")).to_string(), "its middle is left out");
     assert_has(&case.model.seen()[0].raw, "prompt 0.");
-    assert_has(&case.model.last().raw, "prompt 99.");
+    assert_has(&case.model.last().raw, "prompt 299.");
 }
