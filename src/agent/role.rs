@@ -32,9 +32,13 @@ impl Role {
         let invalid = |error: &dyn std::fmt::Display| Failure::invalid_option(format!("the agent {name}: {error}"));
         let given = config.system_prompt.take().filter(|prompt| !prompt.is_empty());
         config.system_prompt = given.or(Some(definition.prompt.clone()).filter(|prompt| !prompt.is_empty()));
+        let mut denials = split_list(definition.disallowed_tools.as_deref().unwrap_or_default());
         for wanted in definition.skills.iter().flatten() {
             match Library::find(&library.skills, wanted) {
-                Some((_, skill)) => config.add_to_system_prompt(&skill.load().map_err(|error| invalid(&error))?),
+                Some((_, skill)) => {
+                    config.add_to_system_prompt(&skill.load().map_err(|error| invalid(&error))?);
+                    denials.extend(skill.rules.deny.iter().cloned());
+                }
                 None => config.notices.push(format!("the agent {name} names the skill {wanted}, but there is none")),
             }
         }
@@ -46,7 +50,6 @@ impl Role {
             config.extensions.hooks.extend(CommandHook::all_in(table, &mut ignored).map_err(|error| invalid(&error))?);
         }
         config.notices.extend(no_effect_notice(&format!("the agent {name}"), &ignored));
-        let denials = split_list(definition.disallowed_tools.as_deref().unwrap_or_default());
         // One that is only named is the session's, which the agent has in any case.
         for servers in definition.mcp_servers.iter().flatten().filter(|server| Value::is_object(server)) {
             let servers: McpServers = serde_json::from_value(servers.clone()).map_err(|error| invalid(&error))?;

@@ -4,13 +4,15 @@ use std::{error::Error, io::Cursor};
 
 use base64::{Engine, engine::general_purpose::STANDARD_PAD_INDIFFERENT as BASE64};
 use fast_image_resize::{PixelType, ResizeOptions, Resizer, images::Image};
-use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader, Rgba};
+use image::{DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader, Limits, Rgba};
 use jpeg_encoder::{ColorType, Encoder, SamplingFactor};
 
 use crate::protocol::{Block, MediaSource};
 
 /// The limit that providers set once a request holds many images.
 const MAX_SIDE: u32 = 2000;
+/// Scaling needs tables that grow with the side.
+const MAX_SOURCE_SIDE: u32 = 65_535;
 /// In base64 this still fits the 1 MiB line that some hosts can read.
 const MAX_BYTES: usize = 600 << 10;
 
@@ -22,8 +24,10 @@ pub fn is_image(start: &[u8]) -> bool {
 
 /// An image block with the true media type, scaled down if need be.
 pub fn from_bytes(bytes: &[u8]) -> Result<Block, String> {
-    let (format, bytes) =
-        fit(bytes).map_err(|error| format!("it is not a readable PNG, JPEG, GIF or WebP ({error})"))?;
+    let (format, bytes) = fit(bytes).map_err(|error| match error.downcast_ref() {
+        Some(ImageError::Limits(_)) => "it has over 65,535 pixels a side, or takes over 512 MiB to decode".into(),
+        _ => format!("it is not a readable PNG, JPEG, GIF or WebP ({error})"),
+    })?;
     let source = MediaSource::Base64 { media_type: format.to_mime_type().into(), data: BASE64.encode(bytes) };
     Ok(Block::Image { source })
 }
@@ -48,8 +52,11 @@ fn fit(bytes: &[u8]) -> Result<(ImageFormat, Vec<u8>), Box<dyn Error>> {
     let format = image::guess_format(bytes)?;
     let mut decoder = ImageReader::with_format(Cursor::new(bytes), format).into_decoder()?;
     let (width, height) = decoder.dimensions();
-    let as_rgba = u64::from(width).saturating_mul(4 * u64::from(height));
-    image::Limits::default().reserve(decoder.total_bytes().max(as_rgba))?;
+    let mut limits = Limits::default();
+    (limits.max_image_width, limits.max_image_height) = (Some(MAX_SOURCE_SIDE), Some(MAX_SOURCE_SIDE));
+    limits.check_dimensions(width, height)?;
+    let as_rgba = 4 * u64::from(width) * u64::from(height);
+    limits.reserve(decoder.total_bytes().max(as_rgba))?;
     let orientation = decoder.orientation()?;
     // Decoded in full even if it is small, since a good header says nothing about the rest.
     let mut picture = DynamicImage::from_decoder(decoder)?;

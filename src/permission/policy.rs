@@ -132,7 +132,8 @@ impl Policy {
     }
 
     fn add_rule(&mut self, text: String, behavior: Behavior, origin: String) -> Result<(), Failure> {
-        let (destination, root, cwd) = (Destination::Session, self.cwd.clone(), self.cwd.clone());
+        // A host that replaces the session's rules must not take these with them.
+        let (destination, root, cwd) = (Destination::CliArg, self.cwd.clone(), self.cwd.clone());
         self.rules.push(Rule::parse(&RuleText { text, behavior, origin, destination, root, cwd }, &self.user_home)?);
         Ok(())
     }

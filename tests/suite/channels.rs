@@ -143,7 +143,9 @@ fn a_session_that_is_slow_to_assemble_holds_up_only_its_own_frames() {
         agent.prompt_with("go", json!({"channel": "slow"}));
         assert_eq!(agent.control("interrupt", json!({"channel": "quick"}))["subtype"], "success");
         if is_stopped {
+            (0..1030).for_each(|_| agent.prompt_with("", json!({"channel": "slow"})));
             agent.signal(rustix::process::Signal::TERM);
+            assert_eq!(agent.expect("control_response")["response"]["error_code"], "terminated");
             assert_fields(&agent.result(), json!({"channel": "slow", "error_code": "terminated"}));
         } else {
             case.model.script([text("done")]);

@@ -323,3 +323,14 @@ fn a_subagents_own_server_keeps_its_rules() {
     case.turn(&mut agent, [task, tool("echo"), text("report"), text("done")]);
     assert_has(&case.model.seen()[2].raw, "nobody can be asked");
 }
+
+#[test]
+fn a_host_that_replaces_the_sessions_rules_leaves_a_servers() {
+    let case = Case::new();
+    let mut agent = start(&case, with_policy("always_deny"), &[ALLOW, ASK].concat());
+    case.model.script([write("a", "x"), tool("echo"), text("done")]);
+    agent.prompt("go");
+    let update = json!({"type": "replaceRules", "behavior": "deny", "destination": "session", "rules": []});
+    agent.serve(|_| Some(Ok(json!({"behavior": "allow", "updatedPermissions": [update]}))));
+    agent.told()[1].failed_with("the MCP server s");
+}

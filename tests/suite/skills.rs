@@ -220,3 +220,11 @@ fn a_skills_rules_hold_for_its_turn_wherever_it_is_kept() {
     case.tools(&mut agent, [bash("ls .")])[0].ok();
     assert_has(&agent.all("informational")[0].to_string(), "no effect in this version: isolation");
 }
+
+#[test]
+fn an_agent_has_the_denials_of_the_skills_that_it_names() {
+    let case = Case::new();
+    case.write(".claude/skills/careful/SKILL.md", "---\ndisallowed-tools: Write\n---\nText.");
+    case.write(".claude/agents/a.md", "---\nskills: careful\n---\nText.");
+    case.tools(&mut case.start(&[EDITS, ["--agent", "a"]].concat()), [write("a", "x")])[0].failed_with("denied");
+}

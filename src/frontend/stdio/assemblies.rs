@@ -20,7 +20,12 @@ pub(super) struct Assembled {
     pub channel: Channel,
     pub setup: Box<Setup>,
     pub parts: Result<Parts, Failure>,
-    /// The default session also opens with no `initialize`.
+    pub waiting: Waiting,
+}
+
+#[derive(Default)]
+pub(super) struct Waiting {
+    /// To its `initialize`. The default session also opens with none.
     pub reply: Option<Responder>,
     pub held_back: Vec<Request>,
 }
@@ -28,7 +33,8 @@ pub(super) struct Assembled {
 #[derive(Default)]
 pub(super) struct Assemblies {
     running: FuturesUnordered<BoxFuture<'static, Assembled>>,
-    held_back: HashMap<Channel, Vec<Request>>,
+    waiting: HashMap<Channel, Waiting>,
+    held_back_count: usize,
 }
 
 impl Assemblies {
@@ -36,44 +42,48 @@ impl Assemblies {
         &mut self,
         channel: Channel,
         setup: Box<Setup>,
-        reply: Option<Responder>,
+        waiting: Waiting,
         parts: impl Future<Output = Result<Parts, Failure>> + Send + 'static,
     ) {
-        self.held_back.insert(channel.clone(), Vec::new());
-        self.running.push(parts.map(|parts| Assembled { channel, setup, parts, reply, held_back: Vec::new() }).boxed());
+        self.waiting.insert(channel.clone(), waiting);
+        self.running.push(parts.map(|parts| Assembled { channel, setup, parts, waiting: Waiting::default() }).boxed());
     }
 
     pub fn count(&self) -> usize {
-        self.held_back.len()
+        self.waiting.len()
     }
 
     pub fn has(&self, channel: &Channel) -> bool {
-        self.held_back.contains_key(channel)
+        self.waiting.contains_key(channel)
     }
 
-    pub fn is_full(&self, channel: &Channel) -> bool {
-        self.held_back.get(channel).is_some_and(|requests| requests.len() >= MAILBOX_SIZE)
+    pub fn has_room(&self) -> bool {
+        self.held_back_count < MAILBOX_SIZE
     }
 
     /// Gives the request back if it need not wait.
     pub fn hold_back(&mut self, channel: &Channel, request: Request) -> Option<Request> {
-        let Some(requests) = self.held_back.get_mut(channel) else { return Some(request) };
-        requests.push(request);
+        let Some(waiting) = self.waiting.get_mut(channel) else { return Some(request) };
+        waiting.held_back.push(request);
+        self.held_back_count += 1;
         None
     }
 
     pub fn hold_back_for_all(&mut self, command: impl Fn() -> Command) {
-        self.held_back.values_mut().for_each(|requests| requests.push(Request::Command(command())));
+        self.waiting.values_mut().for_each(|waiting| waiting.held_back.push(Request::Command(command())));
+        self.held_back_count += self.waiting.len();
     }
 
-    /// Gives up on them all, and returns what was waiting.
-    pub fn abandon(&mut self) -> HashMap<Channel, Vec<Request>> {
-        std::mem::take(self).held_back
+    /// Gives up on them all.
+    pub fn abandon(&mut self) -> HashMap<Channel, Waiting> {
+        std::mem::take(self).waiting
     }
 
     /// Cancel safe.
     pub async fn next(&mut self) -> Option<Assembled> {
         let assembled = self.running.next().await?;
-        Some(Assembled { held_back: self.held_back.remove(&assembled.channel).unwrap_or_default(), ..assembled })
+        let waiting = self.waiting.remove(&assembled.channel).unwrap_or_default();
+        self.held_back_count -= waiting.held_back.len();
+        Some(Assembled { waiting, ..assembled })
     }
 }

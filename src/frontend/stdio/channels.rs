@@ -7,7 +7,7 @@ use tokio::task::{Id, JoinSet};
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    assemblies::{Assembled, Assemblies, Request},
+    assemblies::{Assembled, Assemblies, Request, Waiting},
     host::Host,
     initialize::Setup,
 };
@@ -80,12 +80,12 @@ impl Channels {
         !self.sessions.is_empty() || self.assemblies.count() > 0
     }
 
+    pub fn has_room(&self) -> bool {
+        self.assemblies.has_room()
+    }
+
     /// Requests on one channel take effect in the order given.
     pub async fn take(&mut self, channel: Channel, request: Request) {
-        while self.assemblies.is_full(&channel) {
-            let Some(assembled) = self.assemblies.next().await else { break };
-            Box::pin(self.finish_opening(assembled)).await;
-        }
         if channel.is_none()
             && !self.slots.contains_key(&None)
             && !self.assemblies.has(&None)
@@ -192,8 +192,9 @@ impl Channels {
     pub async fn end_all(&mut self, reason: &Failure) {
         // A signal leaves no time to wait for a slow disk.
         let abandoned = (reason.code == ErrorCode::Terminated).then(|| self.assemblies.abandon());
-        for (channel, requests) in abandoned.into_iter().flatten() {
-            requests.into_iter().for_each(|request| match request {
+        for (channel, Waiting { reply, held_back }) in abandoned.into_iter().flatten() {
+            reply.into_iter().for_each(|reply| reply.send(Err(reason.clone())));
+            held_back.into_iter().for_each(|request| match request {
                 Request::Initialize(_, reply) => reply.send(Err(reason.clone())),
                 Request::Command(command) => {
                     session::refuse(command, reason, &self.host.refusal_sink(channel.as_deref()))
@@ -241,21 +242,22 @@ impl Channels {
             Some(config) => Parts::from_config(config, shared),
             None => Parts::assemble(options?, shared),
         };
+        let waiting = Waiting { reply, held_back: Vec::new() };
         if self.any_running() {
-            return self.assemblies.begin(channel, setup, reply, self.shared.beside(assemble));
+            return self.assemblies.begin(channel, setup, waiting, self.shared.beside(assemble));
         }
         // With no other session to hold up, another thread would only slow the start.
         let parts = assemble(&self.shared);
-        Box::pin(self.finish_opening(Assembled { channel, setup, parts, reply, held_back: Vec::new() })).await;
+        Box::pin(self.finish_opening(Assembled { channel, setup, parts, waiting })).await;
     }
 
-    async fn finish_opening(&mut self, Assembled { channel, setup, parts, reply, held_back }: Assembled) {
+    async fn finish_opening(&mut self, Assembled { channel, setup, parts, waiting }: Assembled) {
         let opened = parts.and_then(|parts| self.open(channel.clone(), setup, parts));
         self.slots.extend(opened.clone().err().map(|failure| (channel.clone(), Slot::Refused(failure))));
-        if let Some(reply) = reply {
+        if let Some(reply) = waiting.reply {
             self.answer_initialize(channel.clone(), opened, reply).await;
         }
-        for request in held_back {
+        for request in waiting.held_back {
             Box::pin(self.take(channel.clone(), request)).await;
         }
     }

@@ -38,6 +38,7 @@ pub async fn run(launch: Options, config: Config, shared: Shared) -> io::Result<
     let channels = Channels::new(launch, config, shared, host.clone());
     let mut process = Process { host: host.clone(), channels, reading: true, ending: false, farewell: None };
     while process.reading && !process.ending || process.channels.any_running() {
+        let has_room = process.channels.has_room();
         let next_line = async {
             host.can_reply().await;
             lines.recv().await
@@ -52,7 +53,7 @@ pub async fn run(launch: Options, config: Config, shared: Shared) -> io::Result<
                 host.report_fatal(&failure);
                 process.end(failure).await;
             },
-            line = next_line, if process.reading => process.take(line).await,
+            line = next_line, if process.reading && has_room => process.take(line).await,
         }
     }
     let code = match process.farewell {

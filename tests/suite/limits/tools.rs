@@ -57,6 +57,7 @@ fn files_and_searches() {
         ("Read's output, in lines of 1 KiB", 100, ["100\txx", "More lines follow"], |case, count| {
             reading(case, (filler(KIB - 3) + "\n").repeat(count))
         }),
+        ("an image's side", 65_535, ["image/jpeg", "65,535 pixels a side"], |case, side| reading(case, crate::images::png(1, side as u32))),
         ("Glob's names", 200, ["f199", "The newest 200"], |case, count| {
             (0..count).for_each(|number| drop(case.write(format!("f{number}"), "")));
             told(case, &[], [call("Glob", json!({"pattern": "f*"}))])
