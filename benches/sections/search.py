@@ -77,7 +77,7 @@ def measure(options: Options) -> dict[str, Table]:
         files = run_to_end(agent.place, ["rg", "--hidden", "--files", "--glob", "!.git"], {})[1].count(b"\n")
         if files < LEAST_FILES:
             print(f"{options.tree} has {files} files, and the target is for {LEAST_FILES} or more", file=sys.stderr)
-        heading, runs = f"In {options.tree.name}, {files:,} files", 1 if options.quick else 3
+        heading, runs = f"In {options.tree.name}, {files:,} files", 1 if options.quick else 7
         table: Table = [
             {heading: name, **attempt(name, partial(_row, agent, search, runs))} for name, search in SEARCHES.items()
         ]

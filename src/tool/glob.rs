@@ -1,6 +1,11 @@
 //! Glob: find files by name.
 
-use std::{cmp::Reverse, collections::BinaryHeap, ffi::OsString, sync::LazyLock};
+use std::{
+    cmp::Reverse,
+    collections::{BTreeSet, BinaryHeap},
+    ffi::OsString,
+    sync::{Arc, LazyLock},
+};
 
 use async_trait::async_trait;
 use ignore::types::Types;
@@ -79,19 +84,18 @@ fn glob(input: &Input, context: &ToolContext) -> Result<ToolOutput, ToolError> {
         types: Types::empty(),
         context,
     };
-    let found = Mutex::new((0, BinaryHeap::new()));
+    // Each thread has its own, as they would contend for one at every file.
+    let shares = Mutex::new(Vec::new());
     let notes = walk.run(|| {
-        let (found, mut times) = (&found, ChangeTimes::default());
+        let (share, mut times) = (Arc::new(Mutex::new((0, BinaryHeap::new()))), ChangeTimes::default());
+        shares.lock().push(share.clone());
         move |entry: &ignore::DirEntry| {
-            let key = Reverse(times.of(entry.path()));
-            let (total, newest) = &mut *found.lock();
-            *total += 1;
-            if newest.len() < MAX_FILES
-                || newest
-                    .peek()
-                    .is_some_and(|(time, path): &(_, OsString)| (&key, entry.path().as_os_str()) < (time, path))
-            {
-                newest.push((key, entry.path().as_os_str().to_owned()));
+            let (time, path) = (Reverse(times.of(entry.path())), entry.path().as_os_str());
+            let (count, newest) = &mut *share.lock();
+            *count += 1;
+            let is_newer = |oldest: &(_, OsString)| (&time, path) < (&oldest.0, &oldest.1);
+            if newest.len() < MAX_FILES || newest.peek().is_some_and(is_newer) {
+                newest.push((time, path.to_owned()));
             }
             if newest.len() > MAX_FILES {
                 newest.pop();
@@ -99,9 +103,11 @@ fn glob(input: &Input, context: &ToolContext) -> Result<ToolOutput, ToolError> {
             true
         }
     })?;
-    let (total, newest) = found.into_inner();
+    let (counts, newest): (Vec<usize>, Vec<_>) =
+        shares.lock().iter().map(|share| std::mem::take(&mut *share.lock())).unzip();
+    let (total, newest) = (counts.into_iter().sum(), BTreeSet::from_iter(newest.into_iter().flatten()));
     let display = |(_, path): (_, OsString)| context.workspace.display(path.as_ref()).to_string();
-    let names: Vec<String> = newest.into_sorted_vec().into_iter().map(display).collect();
+    let names: Vec<String> = newest.into_iter().take(MAX_FILES).map(display).collect();
     let listing = match total {
         0 => "No files match. Folders, and files that git ignores, are not listed.".into(),
         1..=MAX_FILES => names.join("\n"),

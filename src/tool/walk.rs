@@ -11,6 +11,7 @@ use std::{
 
 use globset::{GlobBuilder, GlobSet};
 use ignore::{DirEntry, WalkBuilder, WalkState, types::Types};
+use tokio_util::sync::CancellationToken;
 
 use super::{ToolContext, ToolError};
 
@@ -67,8 +68,8 @@ impl Walk<'_> {
         let metadata = self.root.metadata().map_err(|error| self.context.workspace.open_error(self.root, &error))?;
         let (deadline, timed_out, unreadable) =
             (Instant::now() + TIME_LIMIT, AtomicBool::new(false), AtomicUsize::new(0));
-        let step = |entry: Result<DirEntry, ignore::Error>, visit: &mut Visit| {
-            if self.context.cancel.is_cancelled() || Instant::now() > deadline {
+        let step = |entry: Result<DirEntry, ignore::Error>, visit: &mut Visit, cancel: &CancellationToken| {
+            if cancel.is_cancelled() || Instant::now() > deadline {
                 timed_out.store(true, Ordering::Relaxed);
                 return WalkState::Quit;
             }
@@ -90,12 +91,13 @@ impl Walk<'_> {
         });
         if metadata.is_dir() {
             builder.build_parallel().run(|| {
-                let mut visit = visitor();
-                Box::new(move |entry| step(entry, &mut visit))
+                // Asking a token takes its lock, so each thread has its own.
+                let (mut visit, cancel) = (visitor(), self.context.cancel.child_token());
+                Box::new(move |entry| step(entry, &mut visit, &cancel))
             });
         } else {
             for entry in builder.build() {
-                step(entry, &mut visitor());
+                step(entry, &mut visitor(), &self.context.cancel);
             }
         }
         let mut notes = String::new();
