@@ -1,7 +1,8 @@
 """helmline beside its peers, and the targets."""
 
 from functools import partial
-from typing import NamedTuple
+from statistics import median
+from typing import NamedTuple, cast
 
 from ..drivers.agent import Agent
 from ..drivers.codex import Codex
@@ -37,6 +38,8 @@ TARGETS = {
     w.FIRST_REQUEST: Target(limit=12),
     w.BINARY: Target(limit=30),
 }
+# A machine's speed drifts within seconds, so the agents take turns.
+ROUNDS = 5
 DRIVERS: dict[str, type[Agent]] = {"helmline": Helmline, "Claude Code": ClaudeCode, "Codex": Codex, "pi": Pi}
 
 
@@ -52,14 +55,24 @@ def _row(figure: str, target: Target, cells: Row) -> Row:
     return row | (against(wanted, ratio >= target.ratio) if ratio else {"Target": wanted})
 
 
+def _medians(rounds: list[Row]) -> Row:
+    if failed := [row for row in rounds if FAILED in row.values()]:
+        return failed[0]
+    return {figure: median(cast(float, row[figure]) for row in rounds) for figure in rounds[0]}
+
+
 def measure(options: Options) -> dict[str, Table]:
     binaries = options.binary, options.claude, options.codex, options.pi
     contenders = {name: w.Contender(DRIVERS[name], path) for name, path in zip(DRIVERS, binaries, strict=True) if path}
     figures: dict[str, Row] = {name: {} for name in contenders}
     # By workload first, so that the figures of a row are taken close together.
     for workload in w.start, w.steps, w.long_session, w.streaming, w.crowd, w.binary_size:
-        for name, contender in contenders.items():
-            figures[name] |= attempt(f"{name}, {workload.__name__}", partial(workload, contender, options))
+        rounds: dict[str, list[Row]] = {name: [] for name in contenders}
+        for _ in range(1 if options.quick or workload is w.crowd else ROUNDS):
+            for name, contender in contenders.items():
+                rounds[name].append(attempt(f"{name}, {workload.__name__}", partial(workload, contender, options)))
+        for name, rows in rounds.items():
+            figures[name] |= _medians(rows)
     # After a failure, a gap must not pass for a row that does not apply.
     gaps = {name: FAILED if FAILED in found.values() else None for name, found in figures.items()}
     table = [

@@ -75,6 +75,13 @@ pub fn real_path_of(file: &File) -> io::Result<std::path::PathBuf> {
     std::fs::read_link(format!("/proc/self/fd/{}", std::os::fd::AsRawFd::as_raw_fd(file)))
 }
 
+/// `strip_prefix` for real paths, whose bytes can be compared with no parsing.
+pub fn below<'a>(folder: &Path, path: &'a Path) -> Option<&'a Path> {
+    let folder = folder.as_os_str().as_bytes();
+    let rest = path.as_os_str().as_bytes().strip_prefix(folder.strip_suffix(b"/").unwrap_or(folder))?;
+    Some(std::ffi::OsStr::from_bytes(rest.strip_prefix(b"/")?).as_ref())
+}
+
 /// Tells when files were last modified. It keeps the latest folder open, so that the system looks up one name for
 /// each of that folder's files, and not a whole path.
 #[derive(Default)]

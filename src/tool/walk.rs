@@ -1,6 +1,7 @@
 //! Walking a tree for Glob and Grep, as ripgrep does: ignore files apply, and links are not followed.
 
 use std::{
+    ffi::OsStr,
     path::Path,
     sync::{
         Arc,
@@ -14,6 +15,7 @@ use ignore::{DirEntry, WalkBuilder, WalkState, types::Types};
 use tokio_util::sync::CancellationToken;
 
 use super::{ToolContext, ToolError};
+use crate::process::files;
 
 const TIME_LIMIT: Duration = Duration::from_secs(60);
 const VERSION_CONTROL_FOLDERS: [&str; 4] = [".git", ".hg", ".svn", ".jj"];
@@ -87,7 +89,7 @@ impl Walk<'_> {
             if hidden {
                 note_withheld.store(true, Ordering::Relaxed);
             }
-            !hidden && !VERSION_CONTROL_FOLDERS.iter().any(|name| entry.file_name() == *name)
+            !hidden && !VERSION_CONTROL_FOLDERS.map(OsStr::new).contains(&entry.file_name())
         });
         if metadata.is_dir() {
             builder.build_parallel().run(|| {
@@ -114,7 +116,7 @@ impl Walk<'_> {
     }
 
     fn wants(&self, entry: &DirEntry) -> bool {
-        let from = |start: &Path| entry.path().strip_prefix(start).unwrap_or(entry.path());
+        let from = |start: &Path| files::below(start, entry.path()).unwrap_or(entry.path());
         let is_admitted = || match self.loose_globs {
             true => self.filter.admits(&[from(self.root), from(&self.context.workspace.root), entry.path()]),
             false => self.filter.admits(&[from(self.root)]),
