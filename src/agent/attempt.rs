@@ -62,7 +62,7 @@ pub(super) async fn attempt(
             model: job.model().into(),
             usage,
             cost_usd: charged_usd.or_else(|| facts.cost_usd(usage, sent_at)).or(is_blank.then_some(0.0)),
-            context_window: agent.config.limits.context_window.or(facts.context_window),
+            context_window: facts.context_window,
             max_output_tokens: facts.max_output_tokens,
         };
         let mut purse = agent.commons.purse.lock();

@@ -18,7 +18,7 @@ pub struct ContextSize {
 }
 
 pub(super) fn window(agent: &Agent, model: &str) -> Option<u64> {
-    agent.config.limits.context_window.or_else(|| agent.facts(model).context_window)
+    agent.facts(model).context_window
 }
 
 /// Leaves room for the next reply and its tools' results.

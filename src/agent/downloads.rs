@@ -21,30 +21,33 @@ impl Turn<'_> {
     pub(super) async fn fetch_files(&mut self) -> Result<(), Failure> {
         let agent = self.agent;
         for (id, path) in &agent.config.model.files[agent.files_fetched.load(Ordering::Relaxed)..] {
-            let named = |message: &dyn std::fmt::Display| format!("--file {id}:{}: {message}", path.display());
-            let unwritable = |error: io::Error| Failure::invalid_option(named(&error));
-            let target = agent.config.cwd.join(path);
             let fetched = Fetched { id: id.clone(), path: path.to_string_lossy().into() };
             // The session may have changed it since. Another host may not have it.
-            if self.conversation.fetched.contains(&fetched) && target.exists() {
-                agent.files_fetched.fetch_add(1, Ordering::Relaxed);
-                continue;
+            if !self.conversation.fetched.contains(&fetched) || !agent.config.cwd.join(path).exists() {
+                self.download(id, path).await?;
+                self.record([Entry::Fetched(fetched)]).await?;
             }
-            let mut retries = Retries::new(agent.config.limits.max_retries);
-            let file = loop {
-                let (mut file, env) = (file_beside(&target, &agent.config.cwd).map_err(unwritable)?, agent.env());
-                let download = agent.commons.provider.download(self.job.model(), id, &env, file.as_file_mut());
-                let Err(failure) = self.job.halt.unless_requested(download).await? else { break file };
-                let mut message = named(&failure);
-                env.hide_secrets(&mut message);
-                let (_, wait) = retries.after(&failure.clone().into()).ok_or(Failure { message, ..failure })?;
-                self.job.halt.unless_requested(tokio::time::sleep(wait)).await?;
-            };
-            blocking(move || put_in_place(file, target)).await.map_err(unwritable)?;
-            self.record([Entry::Fetched(fetched)]).await?;
             agent.files_fetched.fetch_add(1, Ordering::Relaxed);
         }
         Ok(())
+    }
+
+    async fn download(&self, id: &str, path: &Path) -> Result<(), Failure> {
+        let agent = self.agent;
+        let named = |message: &dyn std::fmt::Display| format!("--file {id}:{}: {message}", path.display());
+        let unwritable = |error: io::Error| Failure::invalid_option(named(&error));
+        let target = agent.config.cwd.join(path);
+        let mut retries = Retries::new(agent.config.limits.max_retries);
+        let file = loop {
+            let (mut file, env) = (file_beside(&target, &agent.config.cwd).map_err(unwritable)?, agent.env());
+            let download = agent.commons.provider.download(self.job.model(), id, &env, file.as_file_mut());
+            let Err(failure) = self.job.halt.unless_requested(download).await? else { break file };
+            let mut message = named(&failure);
+            env.hide_secrets(&mut message);
+            let (_, wait) = retries.after(&failure.clone().into()).ok_or(Failure { message, ..failure })?;
+            self.job.halt.unless_requested(tokio::time::sleep(wait)).await?;
+        };
+        blocking(move || put_in_place(file, target)).await.map_err(unwritable)
     }
 }
 

@@ -176,7 +176,9 @@ impl Agent {
         [Some(&*self.commons.servers), self.lineage.as_ref().map(|lineage| &lineage.servers)].into_iter().flatten()
     }
 
+    /// With `--context-window` in place of the model's own.
     fn facts(&self, model: &str) -> ModelFacts {
-        Route::to(model, &self.config.model, &self.env()).facts()
+        let facts = Route::to(model, &self.config.model, &self.env()).facts();
+        ModelFacts { context_window: self.config.limits.context_window.or(facts.context_window), ..facts }
     }
 }

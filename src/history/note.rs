@@ -2,8 +2,7 @@
 
 const START: &str = "<system-note>";
 const END: &str = "</system-note>";
-/// Hosts match this text.
-const INTERRUPTED: &str = "[Request interrupted by user";
+const INTERRUPTED: &str = "[Request interrupted by";
 const STOPPED: &str = "[Request stopped: ";
 
 pub fn wrap(text: &str) -> String {
@@ -15,8 +14,9 @@ pub fn unwrap(text: &str) -> Option<&str> {
     text.strip_prefix(START).map(|told| told.strip_suffix(END).unwrap_or(told))
 }
 
+/// Hosts match these two texts.
 pub fn interrupted(during_tools: bool) -> String {
-    format!("{INTERRUPTED}{}]", if during_tools { " for tool use" } else { "" })
+    format!("{INTERRUPTED} user{}]", if during_tools { " for tool use" } else { "" })
 }
 
 pub fn stopped(reason: &str) -> String {

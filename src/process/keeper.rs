@@ -31,7 +31,7 @@ pub const NAME: &str = "helmline-keeper";
 pub fn main() -> ExitCode {
     std::env::args().skip(1).filter_map(|limit| limit.parse().ok()).for_each(super::host::set_descriptor_limit);
     let Ok(keeper) = Keeper::new() else { return ExitCode::FAILURE };
-    while keeper.serve_one_job().is_ok() {}
+    while keeper.serve_one_launch().is_ok() {}
     tree::kill_descendants();
     ExitCode::SUCCESS
 }
@@ -61,7 +61,7 @@ impl Keeper {
     }
 
     /// Returns once the launch's whole tree has ended. Any error means that the keeper must end.
-    fn serve_one_job(&self) -> io::Result<()> {
+    fn serve_one_launch(&self) -> io::Result<()> {
         while matches!(self.wait()?, Wake::Child) {}
         let (launch, pipes) = self.receive()?;
         let pid = match spawn(&launch, pipes) {

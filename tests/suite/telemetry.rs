@@ -309,7 +309,7 @@ fn a_collector_behind_tls_gets_spans_only_if_its_certificate_is_trusted() {
                    -keyout key -out crt -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE";
     assert_eq!(run(case.program("sh").args(["-c", certify]), b"").code, 0);
     let (certificate, key) = (case.work.join("crt"), PrivateKeyDer::from_pem_file(case.work.join("key")).unwrap());
-    let _ = rustls::crypto::ring::default_provider().install_default();
+    helmline::support::tls::install();
     let chain = vec![CertificateDer::from_pem_file(&certificate).unwrap()];
     let tls = Arc::new(rustls::ServerConfig::builder().with_no_client_auth().with_single_cert(chain, key).unwrap());
     let collector = Collector::serving("https", move |socket| {

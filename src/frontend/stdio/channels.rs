@@ -2,7 +2,6 @@
 
 use std::{collections::HashMap, sync::Arc};
 
-use futures_util::FutureExt;
 use tokio::task::{Id, JoinSet};
 use tokio_util::sync::CancellationToken;
 
@@ -23,6 +22,7 @@ const MAX_CHANNELS: usize = 10_000;
 const MAX_NAME_BYTES: usize = 256;
 
 pub(super) type Channel = Option<String>;
+type Assemble = Box<dyn FnOnce(&Shared) -> Result<Parts, Failure> + Send>;
 
 pub(super) struct Channels {
     launch: Options,
@@ -91,7 +91,7 @@ impl Channels {
             && !self.assemblies.has(&None)
             && matches!(request, Request::Command(_))
         {
-            self.begin_opening(None, Setup::default(), None).await;
+            self.begin_opening(None, Box::default(), None).await;
         }
         match self.assemblies.hold_back(&channel, request) {
             Some(Request::Initialize(setup, reply)) => self.initialize(channel, setup, reply).await,
@@ -125,7 +125,7 @@ impl Channels {
                 open.refusal = outcome.clone().err();
                 self.answer_initialize(channel, outcome, reply).await;
             }
-            (_, Ok(setup)) => self.begin_opening(channel, *setup, Some(reply)).await,
+            (_, Ok(setup)) => self.begin_opening(channel, setup, Some(reply)).await,
             (_, Err(failure)) => {
                 self.slots.insert(channel, Slot::Refused(failure.clone()));
                 reply.send(Err(failure));
@@ -220,7 +220,10 @@ impl Channels {
     pub async fn follow(&mut self, change: Change) -> Option<Failure> {
         let (task, channel, outcome) = match change {
             Change::Ended(task, channel, outcome) => (task, channel, outcome),
-            Change::Assembled(assembled) => return self.finish_opening(*assembled).map(|()| None).await,
+            Change::Assembled(assembled) => {
+                self.finish_opening(*assembled).await;
+                return None;
+            }
             Change::Lost => return None,
         };
         // The channel may have a newer session by now.
@@ -234,13 +237,14 @@ impl Channels {
         outcome.err().filter(|_| is_fatal)
     }
 
-    async fn begin_opening(&mut self, channel: Channel, setup: Setup, reply: Option<Responder>) {
-        let (options, setup) = (self.options_for(&channel, &setup.options), Box::new(setup));
+    async fn begin_opening(&mut self, channel: Channel, setup: Box<Setup>, reply: Option<Responder>) {
         let adds_nothing = channel.is_none() && setup.options == Options::default();
-        let config = self.launch_config.take_if(|_| adds_nothing);
-        let assemble = move |shared: &Shared| match config {
-            Some(config) => Parts::from_config(config, shared),
-            None => Parts::assemble(options?, shared),
+        let assemble: Assemble = match self.launch_config.take_if(|_| adds_nothing) {
+            Some(config) => Box::new(|shared| Parts::from_config(config, shared)),
+            None => {
+                let options = self.options_for(&channel, &setup.options);
+                Box::new(|shared| Parts::assemble(options?, shared))
+            }
         };
         let waiting = Waiting { reply, held_back: Vec::new() };
         if self.any_running() {

@@ -56,7 +56,8 @@ pub fn parse(text: &str) -> Line {
 
 /// A frame's own error does not say which field it is about.
 fn bad_option(text: &str) -> Option<String> {
-    let options = json::parse::<Value>(text).ok()?.get_mut("request")?.get_mut("options")?.take();
+    let field = |object: &str, name: &str| json::parse::<BTreeMap<String, Box<RawValue>>>(object).ok()?.remove(name);
+    let options: Value = json::parse(field(field(text, "request")?.get(), "options")?.get()).ok()?;
     serde_path_to_error::deserialize::<_, Option<Options>>(options).err().map(|error| format!("options.{error}"))
 }
 

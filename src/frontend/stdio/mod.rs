@@ -144,16 +144,10 @@ impl Process {
         let request = match request {
             HostRequest::Session(request) => request,
             HostRequest::Store(request) => {
-                return self
-                    .channels
-                    .take(channel, Request::Command(Command::Control(Control::Store(request), reply)))
-                    .await;
+                return self.control(channel, Control::Store(request), reply).await;
             }
             HostRequest::Mcp(request) => {
-                return self
-                    .channels
-                    .take(channel, Request::Command(Command::Control(Control::Mcp(request), reply)))
-                    .await;
+                return self.control(channel, Control::Mcp(request), reply).await;
             }
             HostRequest::Unknown => {
                 return reply.send(Err(Failure::new(ErrorCode::UnsupportedRequest, "unsupported control request")));
@@ -183,6 +177,10 @@ impl Process {
             }
             SessionRequest::CancelAsyncMessage { message_uuid } => Control::Withdraw(message_uuid),
         };
+        self.control(channel, control, reply).await;
+    }
+
+    async fn control(&mut self, channel: Option<String>, control: Control, reply: Responder) {
         self.channels.take(channel, Request::Command(Command::Control(control, reply))).await;
     }
 

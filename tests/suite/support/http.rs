@@ -57,8 +57,7 @@ impl Server {
         BufReader::new(child.stdout.take().unwrap()).read_line(&mut line).unwrap();
         let Ok(said) = serde_json::from_str::<Value>(&line) else { panic!("no start: {:?}", child.wait_with_output()) };
         let token = said["token_file"].as_str().map_or(TOKEN.into(), |file| std::fs::read_to_string(file).unwrap());
-        #[allow(deprecated)]
-        let _ = rustls::crypto::ring::default_provider().install_default();
+        helmline::support::tls::install();
         let client = reqwest::Client::builder().no_proxy().tls_certs_only([]).read_timeout(PATIENCE).build().unwrap();
         let (url, token) = (said["url"].as_str().unwrap().into(), token.trim_start_matches('\u{feff}').trim().into());
         let mut server = Self { child, url, token, document: Value::Null, client };
